@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.25)
+project(ptx2hsaco VERSION 0.1.0 DESCRIPTION "Ahead-of-time compiler from NVIDIA PTX to AMD HSA code objects" LANGUAGES C CXX)
+
+option(PTX2HSACO_BUILD_TESTS "Build the tests and the simulator" ${PROJECT_IS_TOP_LEVEL})
+option(PTX2HSACO_WERROR "Treat compiler warnings as errors" ${PROJECT_IS_TOP_LEVEL})
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+
+find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
+find_package(fmt REQUIRED)
+
+# What every C++ target of the project shares: LLVM, fmt, the include root and the warnings.
+add_library(ptx2hsaco_base INTERFACE)
+target_include_directories(ptx2hsaco_base INTERFACE "${PROJECT_SOURCE_DIR}")
+target_include_directories(ptx2hsaco_base SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
+target_link_libraries(ptx2hsaco_base INTERFACE LLVM fmt::fmt)
+target_compile_options(ptx2hsaco_base INTERFACE
+  -Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${PTX2HSACO_WERROR}>:-Werror>)
+
+if(PTX2HSACO_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
