@@ -21,6 +21,18 @@ target_link_libraries(ptx2hsaco_base INTERFACE LLVM fmt::fmt)
 target_compile_options(ptx2hsaco_base INTERFACE
   -Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${PTX2HSACO_WERROR}>:-Werror>)
 
+# A layer is a static library of every source below its folder.
+function(ptx2hsaco_add_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  add_library(ptx2hsaco_${name} STATIC ${sources})
+endfunction()
+
+add_subdirectory(frontend)
+add_subdirectory(ir)
+add_subdirectory(devlib)
+add_subdirectory(backend)
+add_subdirectory(cli)
+
 if(PTX2HSACO_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

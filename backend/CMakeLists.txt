@@ -1,0 +1,19 @@
+find_package(ZLIB REQUIRED)
+find_library(PTX2HSACO_ZSTD zstd REQUIRED)
+find_library(PTX2HSACO_LLD_ELF lldELF PATHS ${LLVM_LIBRARY_DIRS} NO_DEFAULT_PATH REQUIRED)
+find_library(PTX2HSACO_LLD_COMMON lldCommon PATHS ${LLVM_LIBRARY_DIRS} NO_DEFAULT_PATH REQUIRED)
+
+ptx2hsaco_add_layer(backend)
+target_link_libraries(ptx2hsaco_backend
+  PUBLIC ptx2hsaco_ir
+  PRIVATE "${PTX2HSACO_LLD_ELF}" "${PTX2HSACO_LLD_COMMON}" LLVM ZLIB::ZLIB "${PTX2HSACO_ZSTD}")
+target_precompile_headers(ptx2hsaco_backend PRIVATE
+  <fmt/format.h> <llvm/ADT/SetVector.h> <llvm/Analysis/LoopInfo.h> <llvm/IR/Dominators.h>
+  <llvm/IR/IRBuilder.h> <llvm/IR/InstIterator.h> <llvm/IR/IntrinsicInst.h>
+  <llvm/IR/IntrinsicsAMDGPU.h> <llvm/IR/Module.h> <llvm/IR/PassManager.h> <llvm/IR/PatternMatch.h>)
+
+add_dependencies(ptx2hsaco_backend ptx2hsaco_devlib)
+set_source_files_properties(devlib_bitcode.cpp PROPERTIES
+  INCLUDE_DIRECTORIES "${PROJECT_BINARY_DIR}/devlib"
+  OBJECT_DEPENDS "${PROJECT_BINARY_DIR}/devlib/devlib.bc"
+  SKIP_PRECOMPILE_HEADERS ON)

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "backend/devlib.h"
+#include "backend/options.h"
+#include "backend/target.h"
+#include "frontend/diagnostics.h"
+#include "ir/program.h"
+
+#include <llvm/IR/Function.h>
+#include <llvm/IR/Module.h>
+
+#include <optional>
+#include <string>
+
+namespace backend {
+
+/// LLVM's numbers for AMD's address spaces.
+enum AddressSpace : unsigned {
+  FlatSpace = 0,
+  GlobalSpace = 1,
+  SharedSpace = 3,
+  ConstantSpace = 4,
+  PrivateSpace = 5,
+};
+
+inline constexpr unsigned warpSize = 32;
+
+/// The compilation of one kernel for one target: what every lowering and pass works on.
+struct Job {
+  const ir::Program &program;
+  const ir::Kernel &kernel;
+  const Target &target;
+  const Options &options;
+  ptx::Diagnostics &diagnostics;
+  llvm::Module &module;
+  Devlib devlib;
+  llvm::Function *entry = nullptr; // the kernel, once it is lowered
+  std::string progressReason;
+
+  const ptx::Function &source() const { return program.module[kernel.id]; }
+  /// The block's shape, if `.reqntid` fixes it.
+  std::optional<ptx::Dimensions> blockShape() const { return source().bounds.requiredThreads; }
+  /// The most threads that a block of this kernel can have.
+  unsigned maxThreads() const;
+};
+
+} // namespace backend

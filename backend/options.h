@@ -1,0 +1,68 @@
+#pragma once
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/StringRef.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace backend {
+
+enum class Output { Object, Assembly, LlvmIr };
+enum class IndependentProgress { Auto, On, Off };
+enum class Schedule { Auto, Occupancy, MemoryClause, Ilp };
+
+/// A transformation that `--disable` turns off. Results never depend on one.
+enum class Optimization {
+  PointerRecovery,
+  LanePatterns,
+  NativeFp8,
+  MatrixUnit,
+  ShadowLayout,
+  DirectMatrixLoads,
+  TilePairing,
+  PackedAccumulators,
+  Fp8Occupancy,
+};
+
+struct OptimizationName {
+  Optimization optimization;
+  llvm::StringRef name;
+};
+
+inline constexpr OptimizationName optimizationNames[] = {
+    {Optimization::PointerRecovery, "pointer-recovery"},
+    {Optimization::LanePatterns, "lane-patterns"},
+    {Optimization::NativeFp8, "native-fp8"},
+    {Optimization::MatrixUnit, "matrix-unit"},
+    {Optimization::ShadowLayout, "shadow-layout"},
+    {Optimization::DirectMatrixLoads, "direct-matrix-loads"},
+    {Optimization::TilePairing, "tile-pairing"},
+    {Optimization::PackedAccumulators, "packed-accumulators"},
+    {Optimization::Fp8Occupancy, "fp8-occupancy"},
+};
+
+/// The choices for one kernel.
+struct Options {
+  Output output = Output::Object;
+  unsigned optimizationLevel = 3;
+  bool lineTables = false;
+  bool verify = false; // run LLVM's machine verifier too; the IR verifier always runs
+  bool fuseMultiplyAdd = true;
+  bool unsafeFloatAtomics = false;
+  /// A function that cannot be translated and is reached only through a pointer becomes a trap.
+  bool trapInUntranslatable = false;
+  IndependentProgress independentProgress = IndependentProgress::Auto;
+  Schedule schedule = Schedule::Auto;
+  std::optional<unsigned> maxThreads;   // for a kernel without `.maxntid` or `.reqntid`
+  std::optional<unsigned> maxRegisters; // VGPRs
+  std::vector<Optimization> disabled;
+  std::vector<std::string> dumpAfter; // names of passes, whose results go to standard error
+
+  bool enables(Optimization optimization) const {
+    return !llvm::is_contained(disabled, optimization);
+  }
+};
+
+} // namespace backend

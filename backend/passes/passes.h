@@ -1,0 +1,28 @@
+// Our passes over a kernel's LLVM IR. pipeline.cpp lists them in order.
+#pragma once
+
+#include "backend/job.h"
+
+namespace backend {
+
+/// Inlines the PTX functions, at every optimisation level alike. What stays a call is recursive,
+/// or too large to copy; it is `noinline`.
+void inlineCalls(Job &job);
+
+/// Retypes the integers that are provably pointers, gives generic accesses their spaces, and
+/// promotes local memory to registers.
+void recoverPointers(Job &job);
+
+/// Links and inlines the devlib helpers, and removes what the target rules out.
+void inlineDevlib(Job &job);
+
+/// Runs LLVM's optimisations, as far as the level asks.
+void optimize(Job &job);
+
+// Floating point.
+
+// Warps and barriers.
+
+// Matrices.
+
+} // namespace backend

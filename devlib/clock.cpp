@@ -1,0 +1,1 @@
+#include "devlib/devlib.h"

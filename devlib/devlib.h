@@ -1,0 +1,25 @@
+// What every helper may use. Helpers are compiled once, for no particular processor; the back end
+// gives the constants below their values, and the branches that they rule out then disappear.
+//
+// A builtin that only some processors have goes in a small function marked REQUIRES("feature"),
+// called under a test of one of these constants.
+#pragma once
+
+#include <stdint.h>
+
+#define HELPER extern "C"
+#define REQUIRES(features) __attribute__((target(features)))
+#define GLOBAL __attribute__((address_space(1)))
+#define SHARED __attribute__((address_space(3)))
+#define CONSTANT __attribute__((address_space(4)))
+
+/// The generation of the instruction encoding: 9 to 12.
+extern "C" CONSTANT const uint32_t ptx_target_generation;
+extern "C" CONSTANT const uint32_t ptx_target_wave_size;
+
+/// Declares `ptx_has_dot8_insts`, which is true where LLVM's feature "dot8-insts" is.
+#define DECLARE_FEATURE(name) extern "C" CONSTANT const bool ptx_has_##name
+
+template <typename To, typename From> constexpr To bitCast(From value) {
+  return __builtin_bit_cast(To, value);
+}

@@ -1,0 +1,72 @@
+// A checked module, with everything that its text settles.
+#pragma once
+
+#include "frontend/ast.h"
+#include "frontend/diagnostics.h"
+
+#include <llvm/ADT/SmallVector.h>
+#include <llvm/Support/raw_ostream.h>
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+namespace ir {
+
+/// The instructions [begin, end) of a body. Only the last one may jump. The last block of a
+/// function is empty, and stands for running off the end.
+struct Block {
+  uint32_t begin = 0;
+  uint32_t end = 0;
+  llvm::SmallVector<uint32_t, 2> successors;
+  bool isReachable = false;
+};
+
+struct FunctionFacts {
+  // Flow graph.
+  std::vector<Block> blocks;
+  std::vector<uint32_t> blockOfLabel;
+
+  // State spaces: for each instruction, the space that its first address is proved to lie in.
+  // It differs from the space written only where that is Generic.
+  std::vector<ptx::Space> provedSpaces;
+
+  // Call graph. All lists are sorted, and only reachable code counts.
+  std::vector<ptx::FunctionId> callees; // with every function that an indirect call may reach
+  std::vector<ptx::VariableId> variables;
+  /// What the function's address is at run time: a small number, or 0 if it is never taken.
+  uint32_t address = 0;
+  bool isRecursive = false;
+  bool mayExit = false; // it, or something that it calls, has `exit`
+};
+
+/// A kernel with all that it needs: the unit of compilation.
+struct Kernel {
+  ptx::FunctionId id{};
+  std::vector<ptx::FunctionId> functions; // the kernel, then all that it can call, declared too
+  std::vector<ptx::VariableId> variables; // all that those functions name
+  std::vector<uint64_t> parameterOffsets;
+};
+
+struct Program {
+  ptx::Module module;
+  std::vector<FunctionFacts> functions;
+  std::vector<Kernel> kernels;
+
+  const FunctionFacts &factsOf(ptx::FunctionId id) const { return functions[ptx::indexOf(id)]; }
+};
+
+/// The names of the semantic passes, in order.
+llvm::ArrayRef<llvm::StringRef> passNames();
+
+/// Runs the semantic passes, the checker first. Gives nothing if `diagnostics` holds an error
+/// after that. The result of each pass named in `dumpAfter` is printed to `dumps`.
+std::optional<Program> analyze(ptx::Module module, ptx::Diagnostics &diagnostics,
+                               llvm::ArrayRef<std::string> dumpAfter = {},
+                               llvm::raw_ostream &dumps = llvm::errs());
+
+/// The functions that an indirect call may reach: those whose address is taken and that fit.
+std::vector<ptx::FunctionId> indirectCallees(const Program &program, const ptx::Function &caller,
+                                             const ptx::Instruction &call);
+
+} // namespace ir
