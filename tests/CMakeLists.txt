@@ -1,1 +1,40 @@
 
+find_package(Catch2 2 REQUIRED)
+find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
+
+set(compiler "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/ptx2hsaco")
+set(simulator "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/gfxsim")
+
+# Catch2's main and support/support.h, for every C++ test program.
+add_library(test_support STATIC support/catch_main.cpp support/support.cpp)
+target_link_libraries(test_support PUBLIC Catch2::Catch2 ptx2hsaco_base)
+target_compile_options(test_support PUBLIC -O0) # test code is compiled more than it is run
+target_compile_definitions(test_support PUBLIC
+  PTX2HSACO_PATH="${compiler}"
+  GFXSIM_PATH="${simulator}"
+  LLVM_TOOLS_DIR="${LLVM_TOOLS_BINARY_DIR}"
+  PTX2HSACO_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# One program holds every unit/**/NAME_test.cpp, and each file is one test of CTest.
+file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" unit/*_test.cpp)
+add_executable(unit_tests ${unit_sources})
+target_link_libraries(unit_tests PRIVATE test_support $<TARGET_NAME_IF_EXISTS:ptx2hsaco_backend>)
+foreach(source IN LISTS unit_sources)
+  get_filename_component(stem "${source}" NAME_WE)
+  string(REGEX REPLACE "_test\\.cpp$" "" name "${source}")
+  add_test(NAME "${name}" COMMAND unit_tests --filenames-as-tags --warn NoTests "[#${stem}]")
+endforeach()
+
+file(GLOB integration_sources CONFIGURE_DEPENDS integration/test_*.py)
+set(tools
+  "PTX2HSACO=${compiler}" "GFXSIM=${simulator}"
+  "PTX2HSACO_BUILD_DIR=${PROJECT_BINARY_DIR}" "LLVM_TOOLS_DIR=${LLVM_TOOLS_BINARY_DIR}")
+foreach(source IN LISTS integration_sources)
+  get_filename_component(stem "${source}" NAME_WE)
+  string(REGEX REPLACE "^test_" "integration/" name "${stem}")
+  add_test(NAME "${name}" COMMAND Python3::Interpreter -m unittest -v "${stem}"
+    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/integration")
+  set_tests_properties("${name}" PROPERTIES ENVIRONMENT "${tools}")
+endforeach()
+
+add_subdirectory(conformance)
