@@ -19,6 +19,10 @@ void inlineDevlib(Job &job);
 /// Runs LLVM's optimisations, as far as the level asks.
 void optimize(Job &job);
 
+/// Gives atomics what depends on the memory that they reach. Runs after every pass that looks for
+/// waiting loops, since it adds loops that are none.
+void finishAtomics(Job &job);
+
 // Floating point.
 
 // Warps and barriers.

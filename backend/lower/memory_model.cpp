@@ -1,0 +1,33 @@
+#include "backend/lower/memory_model.h"
+
+namespace backend {
+
+using llvm::AtomicOrdering;
+using ptx::Mod;
+using ptx::Op;
+
+AtomicOrdering orderingOf(const ptx::Instruction &instruction) {
+  if (instruction.has(Mod::Sc) || instruction.op == Op::Membar)
+    return AtomicOrdering::SequentiallyConsistent;
+  if (instruction.has(Mod::Acquire))
+    return AtomicOrdering::Acquire;
+  if (instruction.has(Mod::Release))
+    return AtomicOrdering::Release;
+  if (instruction.has(Mod::AcqRel) || instruction.op == Op::Fence)
+    return AtomicOrdering::AcquireRelease;
+  if (instruction.which({Mod::Relaxed, Mod::Volatile, Mod::Mmio}) || instruction.op == Op::Atom ||
+      instruction.op == Op::Red)
+    return AtomicOrdering::Monotonic;
+  return AtomicOrdering::NotAtomic;
+}
+
+llvm::SyncScope::ID scopeOf(llvm::LLVMContext &context, const ptx::Instruction &instruction) {
+  if (instruction.which({Mod::Sys, Mod::Volatile, Mod::Mmio}))
+    return llvm::SyncScope::System;
+  // HIP launches no clusters, so a cluster is one block.
+  if (instruction.which({Mod::Cta, Mod::Cluster}))
+    return context.getOrInsertSyncScopeID("workgroup");
+  return context.getOrInsertSyncScopeID("agent");
+}
+
+} // namespace backend

@@ -1,0 +1,18 @@
+// PTX's memory model in LLVM's terms. LLVM then picks each target's cache bits, waits and
+// invalidations; docs/memory-model.md has the tables.
+#pragma once
+
+#include "frontend/ast.h"
+
+#include <llvm/IR/LLVMContext.h>
+#include <llvm/Support/AtomicOrdering.h>
+
+namespace backend {
+
+/// NotAtomic for a weak access. `.volatile` and `.mmio` are relaxed.
+llvm::AtomicOrdering orderingOf(const ptx::Instruction &instruction);
+
+/// The threads with which an access or a fence is ordered. `.volatile` reaches the whole system.
+llvm::SyncScope::ID scopeOf(llvm::LLVMContext &context, const ptx::Instruction &instruction);
+
+} // namespace backend

@@ -1,0 +1,147 @@
+// Finishes the atomics, once their pointers have the spaces that they will keep.
+//
+// An f32 add flushes subnormals in global memory and keeps them in shared memory. AMD's
+// instructions do one or the other, by processor. But a subnormal can matter only if the addend is
+// below 2^-101: a larger one absorbs a subnormal cell, and cannot cancel to a subnormal sum. So
+//
+//     if (|addend| < 2^-101) a compare-and-swap loop that flushes   else the hardware's add
+//
+// Whether the hardware's atomics reach every kind of memory is LLVM's business: it uses a loop of
+// its own where they may not, unless we promise it that the memory is the device's.
+#include "backend/passes/passes.h"
+
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/IR/IntrinsicsAMDGPU.h>
+#include <llvm/IR/MDBuilder.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+
+#include <vector>
+
+namespace backend {
+namespace {
+
+using llvm::AtomicRMWInst;
+using llvm::BasicBlock;
+using llvm::Value;
+
+void mark(llvm::Instruction &atomic, llvm::StringRef promise) {
+  atomic.setMetadata(promise, llvm::MDNode::get(atomic.getContext(), {}));
+}
+
+// PTX has no atomics on local memory. Without this LLVM tests 64-bit flat ones for it at run time.
+void ruleOutPrivateMemory(llvm::Instruction &atomic) {
+  llvm::MDBuilder metadata(atomic.getContext());
+  atomic.setMetadata(
+      llvm::LLVMContext::MD_noalias_addrspace,
+      metadata.createRange(llvm::APInt(32, PrivateSpace), llvm::APInt(32, PrivateSpace + 1)));
+}
+
+/// The bits of an f32, with a subnormal flushed where `flushes` holds.
+Value *flush(llvm::IRBuilderBase &ir, Value *bits, Value *flushes) {
+  Value *isSubnormal = ir.CreateIsNull(ir.CreateAnd(bits, 0x7f800000));
+  return ir.CreateSelect(ir.CreateAnd(isSubnormal, flushes), ir.CreateAnd(bits, 0x80000000), bits);
+}
+
+Value *flushedSum(llvm::IRBuilderBase &ir, Value *cell, Value *addend, Value *flushes) {
+  Value *left = ir.CreateBitCast(flush(ir, cell, flushes), ir.getFloatTy());
+  Value *right = ir.CreateBitCast(flush(ir, addend, flushes), ir.getFloatTy());
+  return flush(ir, ir.CreateBitCast(ir.CreateFAdd(left, right), ir.getInt32Ty()), flushes);
+}
+
+/// Emits the loop that stands for `add` before `end`, and gives the cell's old value.
+Value *emitFlushingLoop(AtomicRMWInst &add, llvm::Instruction &end) {
+  llvm::IRBuilder<> ir(&end);
+  Value *pointer = add.getPointerOperand();
+  Value *flushes =
+      add.getPointerAddressSpace() == FlatSpace
+          ? ir.CreateNot(ir.CreateIntrinsic(llvm::Intrinsic::amdgcn_is_shared, {}, {pointer}))
+          : ir.getTrue();
+  Value *addend = ir.CreateBitCast(add.getValOperand(), ir.getInt32Ty());
+  llvm::LoadInst *first = ir.CreateAlignedLoad(ir.getInt32Ty(), pointer, add.getAlign());
+  first->setAtomic(llvm::AtomicOrdering::Monotonic, add.getSyncScopeID());
+
+  BasicBlock *before = end.getParent();
+  BasicBlock *loop = before->splitBasicBlock(&end, "atomic.retry");
+  BasicBlock *attempt = loop->splitBasicBlock(&end, "atomic.attempt");
+  BasicBlock *done = attempt->splitBasicBlock(&end, "atomic.done");
+  loop->getTerminator()->eraseFromParent();
+  attempt->getTerminator()->eraseFromParent();
+
+  // Adding zero is common, and a relaxed add that changes nothing need not compete for the cell.
+  ir.SetInsertPoint(loop);
+  llvm::PHINode *old = ir.CreatePHI(ir.getInt32Ty(), 2);
+  Value *sum = flushedSum(ir, old, addend, flushes);
+  bool isRelaxed = add.getOrdering() == llvm::AtomicOrdering::Monotonic;
+  ir.CreateCondBr(isRelaxed ? ir.CreateICmpEQ(sum, old) : ir.getFalse(), done, attempt);
+
+  ir.SetInsertPoint(attempt);
+  Value *outcome = ir.CreateAtomicCmpXchg(
+      pointer, old, sum, add.getAlign(), add.getOrdering(),
+      llvm::AtomicCmpXchgInst::getStrongestFailureOrdering(add.getOrdering()),
+      add.getSyncScopeID());
+  old->addIncoming(first, before);
+  old->addIncoming(ir.CreateExtractValue(outcome, 0), attempt);
+  ir.CreateCondBr(ir.CreateExtractValue(outcome, 1), done, loop);
+
+  ir.SetInsertPoint(&end);
+  return ir.CreateBitCast(old, ir.getFloatTy());
+}
+
+void flushSubnormals(AtomicRMWInst &add) {
+  llvm::IRBuilder<> ir(&add);
+  Value *magnitude = ir.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, add.getValOperand());
+  Value *isTiny = ir.CreateFCmpOLT(magnitude, llvm::ConstantFP::get(ir.getFloatTy(), 0x1p-101));
+  llvm::Instruction *tinyEnd = nullptr, *usualEnd = nullptr;
+  llvm::SplitBlockAndInsertIfThenElse(
+      isTiny, add.getIterator(), &tinyEnd, &usualEnd,
+      llvm::MDBuilder(ir.getContext()).createUnlikelyBranchWeights());
+
+  ir.SetInsertPoint(&add);
+  llvm::PHINode *old = add.use_empty() ? nullptr : ir.CreatePHI(add.getType(), 2);
+  add.moveBefore(usualEnd->getIterator());
+  Value *tinyOld = emitFlushingLoop(add, *tinyEnd);
+  if (!old)
+    return;
+  add.replaceAllUsesWith(old);
+  old->addIncoming(&add, usualEnd->getParent());
+  old->addIncoming(tinyOld, tinyEnd->getParent());
+}
+
+void finish(AtomicRMWInst &update, const Options &options) {
+  if (update.getPointerAddressSpace() == SharedSpace)
+    return;
+  if (update.getPointerAddressSpace() == FlatSpace)
+    ruleOutPrivateMemory(update);
+  // `.sys` says that the host or another device takes part, so it is never made unsafe.
+  bool isUnsafe = options.unsafeFloatAtomics && update.getSyncScopeID() != llvm::SyncScope::System;
+  if (isUnsafe) {
+    mark(update, "amdgpu.no.fine.grained.memory");
+    mark(update, "amdgpu.no.remote.memory");
+  }
+  if (update.getOperation() == AtomicRMWInst::FAdd && update.getType()->isFloatTy()) {
+    mark(update, "amdgpu.ignore.denormal.mode");
+    if (!isUnsafe)
+      flushSubnormals(update);
+  }
+}
+
+} // namespace
+
+void finishAtomics(Job &job) {
+  std::vector<llvm::Instruction *> atomics;
+  for (llvm::Function &function : job.module)
+    for (llvm::Instruction &instruction : llvm::instructions(function))
+      if (llvm::isa<AtomicRMWInst, llvm::AtomicCmpXchgInst>(instruction))
+        atomics.push_back(&instruction);
+
+  for (llvm::Instruction *atomic : atomics) {
+    if (auto *update = llvm::dyn_cast<AtomicRMWInst>(atomic))
+      finish(*update, job.options);
+    else if (llvm::cast<llvm::AtomicCmpXchgInst>(atomic)->getPointerAddressSpace() == FlatSpace)
+      ruleOutPrivateMemory(*atomic);
+  }
+}
+
+} // namespace backend
