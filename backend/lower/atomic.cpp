@@ -9,33 +9,10 @@
 namespace backend {
 namespace {
 
-using llvm::AtomicRMWInst;
 using llvm::Value;
 using ptx::Instruction;
 using ptx::Mod;
 using ptx::Op;
-
-AtomicRMWInst::BinOp operationOf(const Instruction &inst) {
-  bool isFloat = ptx::isFloat(inst.type());
-  bool isSigned = ptx::isSigned(inst.type());
-  if (inst.has(Mod::Add))
-    return isFloat ? AtomicRMWInst::FAdd : AtomicRMWInst::Add;
-  if (inst.has(Mod::Min))
-    return isFloat ? AtomicRMWInst::FMin : isSigned ? AtomicRMWInst::Min : AtomicRMWInst::UMin;
-  if (inst.has(Mod::Max))
-    return isFloat ? AtomicRMWInst::FMax : isSigned ? AtomicRMWInst::Max : AtomicRMWInst::UMax;
-  if (inst.has(Mod::And))
-    return AtomicRMWInst::And;
-  if (inst.has(Mod::Or))
-    return AtomicRMWInst::Or;
-  if (inst.has(Mod::Xor))
-    return AtomicRMWInst::Xor;
-  if (inst.has(Mod::Inc))
-    return AtomicRMWInst::UIncWrap;
-  if (inst.has(Mod::Dec))
-    return AtomicRMWInst::UDecWrap;
-  return AtomicRMWInst::Xchg;
-}
 
 Value *update(Emitter &e, const Instruction &inst, Value *pointer, Value *value) {
   return e.ir.CreateAtomicRMW(operationOf(inst), pointer, value, llvm::MaybeAlign(),

@@ -3,6 +3,7 @@
 namespace backend {
 
 using llvm::AtomicOrdering;
+using llvm::AtomicRMWInst;
 using ptx::Mod;
 using ptx::Op;
 
@@ -28,6 +29,28 @@ llvm::SyncScope::ID scopeOf(llvm::LLVMContext &context, const ptx::Instruction &
   if (instruction.which({Mod::Cta, Mod::Cluster}))
     return context.getOrInsertSyncScopeID("workgroup");
   return context.getOrInsertSyncScopeID("agent");
+}
+
+AtomicRMWInst::BinOp operationOf(const ptx::Instruction &instruction) {
+  bool isFloat = ptx::isFloat(instruction.type());
+  bool isSigned = ptx::isSigned(instruction.type());
+  if (instruction.has(Mod::Add))
+    return isFloat ? AtomicRMWInst::FAdd : AtomicRMWInst::Add;
+  if (instruction.has(Mod::Min))
+    return isFloat ? AtomicRMWInst::FMin : isSigned ? AtomicRMWInst::Min : AtomicRMWInst::UMin;
+  if (instruction.has(Mod::Max))
+    return isFloat ? AtomicRMWInst::FMax : isSigned ? AtomicRMWInst::Max : AtomicRMWInst::UMax;
+  if (instruction.has(Mod::And))
+    return AtomicRMWInst::And;
+  if (instruction.has(Mod::Or))
+    return AtomicRMWInst::Or;
+  if (instruction.has(Mod::Xor))
+    return AtomicRMWInst::Xor;
+  if (instruction.has(Mod::Inc))
+    return AtomicRMWInst::UIncWrap;
+  if (instruction.has(Mod::Dec))
+    return AtomicRMWInst::UDecWrap;
+  return AtomicRMWInst::Xchg;
 }
 
 } // namespace backend

@@ -4,6 +4,7 @@
 
 #include "frontend/ast.h"
 
+#include <llvm/IR/Instructions.h>
 #include <llvm/IR/LLVMContext.h>
 #include <llvm/Support/AtomicOrdering.h>
 
@@ -14,5 +15,8 @@ llvm::AtomicOrdering orderingOf(const ptx::Instruction &instruction);
 
 /// The threads with which an access or a fence is ordered. `.volatile` reaches the whole system.
 llvm::SyncScope::ID scopeOf(llvm::LLVMContext &context, const ptx::Instruction &instruction);
+
+/// What an atomic or a reduction does, other than a compare-and-swap.
+llvm::AtomicRMWInst::BinOp operationOf(const ptx::Instruction &instruction);
 
 } // namespace backend

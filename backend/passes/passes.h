@@ -27,6 +27,12 @@ void finishAtomics(Job &job);
 
 // Warps and barriers.
 
+/// Keeps each PTX barrier with the hardware's or in software. Only collectives are left of them.
+void expandBarriers(Job &job);
+
+/// Turns the collectives into the target's operations.
+void expandCollectives(Job &job);
+
 // Matrices.
 
 } // namespace backend

@@ -1,0 +1,187 @@
+// Asynchronous copies. A copy may complete at any time before it is waited for, so the thread that
+// issues one carries it out, and groups have nothing left to wait for.
+#include "backend/lower/emitter.h"
+#include "backend/lower/mbarrier.h"
+#include "backend/lower/memory_model.h"
+#include "backend/lower/rules.h"
+
+#include <llvm/IR/GlobalVariable.h>
+
+namespace backend {
+
+using llvm::Align;
+using llvm::AtomicOrdering;
+using llvm::Value;
+using ptx::Instruction;
+using ptx::Mod;
+using ptx::Op;
+using ptx::Space;
+
+namespace {
+
+constexpr unsigned bulkUnit = 16; // bulk sizes and addresses are multiples of it
+
+/// Emits `body` for each multiple of `step` below `size`, an i32.
+void forEachOffset(Emitter &e, Value *size, unsigned step, llvm::function_ref<void(Value *)> body) {
+  e.emitIf(e.ir.CreateIsNotNull(size), [&] {
+    llvm::BasicBlock *before = e.ir.GetInsertBlock();
+    auto *loop = llvm::BasicBlock::Create(e.ir.getContext(), "", &e.function);
+    auto *after = llvm::BasicBlock::Create(e.ir.getContext(), "", &e.function);
+    e.ir.CreateBr(loop);
+    e.ir.SetInsertPoint(loop);
+    llvm::PHINode *offset = e.ir.CreatePHI(e.ir.getInt32Ty(), 2);
+    offset->addIncoming(e.ir.getInt32(0), before);
+    body(offset);
+    Value *next = e.ir.CreateAdd(offset, e.ir.getInt32(step));
+    offset->addIncoming(next, e.ir.GetInsertBlock());
+    e.ir.CreateCondBr(e.ir.CreateICmpULT(next, size), loop, after);
+    e.ir.SetInsertPoint(after);
+  });
+}
+
+llvm::Type *wordsOf(Emitter &e, unsigned bytes) {
+  return bytes <= 4 ? static_cast<llvm::Type *>(e.ir.getIntNTy(8 * bytes))
+                    : llvm::FixedVectorType::get(e.ir.getInt32Ty(), bytes / 4);
+}
+
+void copy(Emitter &e, Value *to, Value *from, unsigned bytes) {
+  Value *data = e.ir.CreateAlignedLoad(wordsOf(e, bytes), from, Align(bytes));
+  e.ir.CreateAlignedStore(data, to, Align(bytes));
+}
+
+void copyAt(Emitter &e, Value *to, Value *from, Value *offset, unsigned bytes) {
+  Value *source = e.ir.CreatePtrAdd(from, offset);
+  copy(e, e.ir.CreatePtrAdd(to, offset), source, bytes);
+}
+
+llvm::Constant *zeros(Emitter &e) {
+  constexpr llvm::StringRef name = "copy.zeros";
+  llvm::Type *type = wordsOf(e, 16);
+  return e.job.module.getOrInsertGlobal(name, type, [&] {
+    auto *variable = new llvm::GlobalVariable(
+        e.job.module, type, /*isConstant=*/true, llvm::GlobalValue::PrivateLinkage,
+        llvm::Constant::getNullValue(type), name, nullptr, llvm::GlobalValue::NotThreadLocal,
+        GlobalSpace, /*isExternallyInitialized=*/false);
+    variable->setAlignment(Align(16));
+    return variable;
+  });
+}
+
+// [dst], [src], cp-size{, src-size | ignore-src}{, cache-policy}
+//
+// A copy that is all padding reads from a block of zeros. That takes no branch, so the loads of
+// neighbouring copies are in flight together.
+void lowerCopy(Emitter &e, const Instruction &inst) {
+  Value *to = e.pointer(inst[0], Space::Shared);
+  Value *from = e.pointer(inst[1], Space::Global);
+  auto bytes = static_cast<unsigned>(inst[2].value);
+  if (inst.operands.size() < 4 || inst[3].type == ptx::Type::B64 || inst[3].type == ptx::Type::U64)
+    return copy(e, to, from, bytes);
+
+  Value *limit = e.read(inst[3]);
+  if (limit->getType()->isIntegerTy(1))
+    return copy(e, to, e.ir.CreateSelect(limit, zeros(e), from), bytes);
+  Value *isWhole = e.ir.CreateICmpUGE(limit, e.ir.getInt32(bytes));
+  copy(e, to, e.ir.CreateSelect(isWhole, from, zeros(e)), bytes);
+  forEachOffset(e, e.ir.CreateAnd(limit, bytes - 1), 1,
+                [&](Value *offset) { copyAt(e, to, from, offset, 1); });
+}
+
+/// Whatever signals an mbarrier writes to shared memory, and has the mbarrier in the same space.
+void signal(Emitter &e, const Instruction &inst, unsigned operand, Value *bytes) {
+  if (inst.has(Mod::MbarrierCompleteTxBytes))
+    completeTransaction(e, inst[operand], inst.space(), bytes);
+}
+
+// [dst], [src], size{, [mbarrier]}{, block mask}{, cache-policy}{, byte mask}
+void lowerBulkCopy(Emitter &e, const Instruction &inst) {
+  Value *to = e.pointer(inst[0], inst.spaces[0]);
+  Value *from = e.pointer(inst[1], inst.spaces[1]);
+  Value *size = e.readBits(inst[2]);
+  if (inst.has(Mod::CpMask)) {
+    Value *mask = e.ir.CreateZExt(e.readBits(inst.operands.back()), e.ir.getInt32Ty());
+    forEachOffset(e, size, 1, [&](Value *offset) {
+      Value *bit = e.ir.CreateLShr(mask, e.ir.CreateAnd(offset, bulkUnit - 1));
+      e.emitIf(e.ir.CreateTrunc(bit, e.ir.getInt1Ty()), [&] { copyAt(e, to, from, offset, 1); });
+    });
+    return;
+  }
+  // One lane does all the work, so it keeps several loads in flight.
+  constexpr unsigned batch = 4 * bulkUnit;
+  Value *batched = e.ir.CreateAnd(size, ~(batch - 1));
+  forEachOffset(e, batched, batch, [&](Value *offset) {
+    Value *data =
+        e.ir.CreateAlignedLoad(wordsOf(e, batch), e.ir.CreatePtrAdd(from, offset), Align(bulkUnit));
+    e.ir.CreateAlignedStore(data, e.ir.CreatePtrAdd(to, offset), Align(bulkUnit));
+  });
+  forEachOffset(e, e.ir.CreateAnd(size, batch - 1), bulkUnit, [&](Value *offset) {
+    copyAt(e, to, from, e.ir.CreateAdd(batched, offset), bulkUnit);
+  });
+  signal(e, inst, 3, size);
+}
+
+void reduce(Emitter &e, const Instruction &inst, Value *to, Value *value) {
+  e.ir.CreateAtomicRMW(operationOf(inst), to, value, llvm::MaybeAlign(),
+                       inst.has(Mod::Release) ? AtomicOrdering::Release : AtomicOrdering::Monotonic,
+                       scopeOf(e.ir.getContext(), inst));
+}
+
+void lowerBulkReduction(Emitter &e, const Instruction &inst) {
+  Value *to = e.pointer(inst[0], inst.spaces[0]);
+  Value *from = e.pointer(inst[1], inst.spaces[1]);
+  Value *size = e.readBits(inst[2]);
+  llvm::Type *element = e.typeOf(inst.type());
+  forEachOffset(e, size, element->getScalarSizeInBits() / 8, [&](Value *offset) {
+    Value *value = e.ir.CreateLoad(element, e.ir.CreatePtrAdd(from, offset));
+    reduce(e, inst, e.ir.CreatePtrAdd(to, offset), value);
+  });
+  signal(e, inst, 3, size);
+}
+
+/// `st.async` and `red.async`: [a], b{, [mbarrier]}
+void lowerAsyncWrite(Emitter &e, const Instruction &inst) {
+  Value *to = e.pointer(inst[0], inst.space());
+  Value *value = e.read(inst[1]);
+  unsigned bytes = value->getType()->getPrimitiveSizeInBits() / 8;
+  if (inst.op == Op::RedAsync) {
+    reduce(e, inst, to, value);
+  } else {
+    llvm::StoreInst *store = e.ir.CreateAlignedStore(value, to, Align(bytes));
+    if (inst.has(Mod::Release))
+      store->setAtomic(AtomicOrdering::Release, scopeOf(e.ir.getContext(), inst));
+  }
+  if (inst.operands.size() > 2)
+    completeTransaction(e, inst[2], inst.space(), e.ir.getInt32(bytes));
+}
+
+// [a], size, 0
+void lowerBulkStore(Emitter &e, const Instruction &inst) {
+  Value *to = e.pointer(inst[0], inst.space());
+  Value *size = e.ir.CreateZExtOrTrunc(e.readBits(inst[1]), e.ir.getInt32Ty());
+  forEachOffset(e, size, 8, [&](Value *offset) {
+    e.ir.CreateAlignedStore(e.ir.getInt64(0), e.ir.CreatePtrAdd(to, offset), Align(8));
+  });
+}
+
+void lowerNothing(Emitter &, const Instruction &) {}
+
+} // namespace
+
+Rules asyncCopyRules() {
+  return {
+      {.op = Op::CpAsync, .lower = lowerCopy, .hasEffects = true},
+      {.op = Op::CpAsyncCommitGroup, .lower = lowerNothing},
+      {.op = Op::CpAsyncWaitGroup, .lower = lowerNothing},
+      {.op = Op::CpAsyncWaitAll, .lower = lowerNothing},
+      {.op = Op::CpAsyncBulk, .lower = lowerBulkCopy, .hasEffects = true},
+      {.op = Op::CpReduceAsyncBulk, .lower = lowerBulkReduction, .hasEffects = true},
+      {.op = Op::CpAsyncBulkPrefetch, .lower = lowerNothing},
+      {.op = Op::CpAsyncBulkCommitGroup, .lower = lowerNothing},
+      {.op = Op::CpAsyncBulkWaitGroup, .lower = lowerNothing},
+      {.op = Op::StAsync, .lower = lowerAsyncWrite, .hasEffects = true},
+      {.op = Op::RedAsync, .lower = lowerAsyncWrite, .hasEffects = true},
+      {.op = Op::StBulk, .lower = lowerBulkStore, .hasEffects = true},
+  };
+}
+
+} // namespace backend

@@ -1,0 +1,135 @@
+// An mbarrier is one word of LDS, which a single atomic addition updates:
+//
+//   63      61 ............ 40  39 ...... 20  19 ..... 0
+//   phase   transactions+bias   expected      pending
+//
+// The thread whose addition leaves nothing pending and no transaction open begins the next phase
+// with a second one. Nobody else may arrive in between, since nobody has seen the phase end yet.
+// The state that an arrival returns is the word before it.
+#include "backend/lower/mbarrier.h"
+
+#include "backend/lower/rules.h"
+
+namespace backend {
+
+using llvm::AtomicOrdering;
+using llvm::Value;
+using ptx::Instruction;
+using ptx::Mod;
+using ptx::Op;
+using ptx::Operand;
+
+namespace {
+
+constexpr unsigned expectedShift = 20;
+constexpr unsigned transactionShift = 40;
+constexpr uint64_t countMask = (uint64_t{1} << expectedShift) - 1;
+constexpr uint64_t transactionMask = ((uint64_t{1} << 22) - 1) << transactionShift;
+constexpr uint64_t noTransactions = uint64_t{1} << (transactionShift + 21);
+constexpr uint64_t phaseBit = uint64_t{1} << 63;
+
+Value *objectAt(Emitter &e, const Operand &address, ptx::Space space) {
+  return e.ir.CreateAddrSpaceCast(e.pointer(address, space), e.ir.getPtrTy(SharedSpace));
+}
+
+llvm::SyncScope::ID blockScope(Emitter &e) {
+  return e.ir.getContext().getOrInsertSyncScopeID("workgroup");
+}
+
+Value *widen(Emitter &e, Value *count) { return e.ir.CreateZExt(count, e.ir.getInt64Ty()); }
+
+Value *transactions(Emitter &e, Value *bytes) {
+  return e.ir.CreateShl(widen(e, bytes), transactionShift);
+}
+
+Value *update(Emitter &e, Value *object, Value *change, AtomicOrdering ordering) {
+  auto add = [&](Value *amount, AtomicOrdering order) {
+    return e.ir.CreateAtomicRMW(llvm::AtomicRMWInst::Add, object, amount, llvm::Align(8), order,
+                                blockScope(e));
+  };
+  Value *before = add(change, ordering);
+  Value *after = e.ir.CreateAdd(before, change);
+  Value *outstanding = e.ir.CreateAnd(after, countMask | transactionMask);
+  e.emitIf(e.ir.CreateICmpEQ(outstanding, e.ir.getInt64(noTransactions)), [&] {
+    Value *expected = e.ir.CreateAnd(e.ir.CreateLShr(after, expectedShift), countMask);
+    add(e.ir.CreateOr(expected, phaseBit), AtomicOrdering::Monotonic);
+  });
+  return before;
+}
+
+void lowerInit(Emitter &e, const Instruction &inst) {
+  Value *count = e.ir.CreateAnd(widen(e, e.readBits(inst[1])), countMask);
+  Value *counts = e.ir.CreateOr(count, e.ir.CreateShl(count, expectedShift));
+  e.ir.CreateAlignedStore(e.ir.CreateOr(counts, noTransactions), objectAt(e, inst[0], inst.space()),
+                          llvm::Align(8));
+}
+
+// state, [address]{, count}, where `.expect_tx` makes the count one of bytes.
+void lowerArrive(Emitter &e, const Instruction &inst) {
+  bool expectsBytes = inst.has(Mod::ExpectTx);
+  bool hasCount = inst.operands.size() > 2 && !expectsBytes;
+  Value *count = hasCount ? widen(e, e.readBits(inst[2])) : e.ir.getInt64(1);
+  if (inst.op == Op::MbarrierArriveDrop)
+    count = e.ir.CreateOr(count, e.ir.CreateShl(count, expectedShift));
+  Value *change =
+      e.ir.CreateSub(expectsBytes ? transactions(e, e.readBits(inst[2])) : e.ir.getInt64(0), count);
+  e.write(inst[0],
+          update(e, objectAt(e, inst[1], inst.space()), change,
+                 inst.has(Mod::Relaxed) ? AtomicOrdering::Monotonic : AtomicOrdering::Release));
+}
+
+void lowerTransactionCount(Emitter &e, const Instruction &inst) {
+  Value *bytes = transactions(e, e.readBits(inst[1]));
+  update(e, objectAt(e, inst[0], inst.space()),
+         inst.op == Op::MbarrierExpectTx ? bytes : e.ir.CreateNeg(bytes),
+         AtomicOrdering::Monotonic);
+}
+
+// The copies are complete already. Without `.noinc` the arrival makes up for its own increment.
+void lowerCopyArrive(Emitter &e, const Instruction &inst) {
+  if (inst.has(Mod::Noinc))
+    update(e, objectAt(e, inst[0], inst.space()), e.ir.getInt64(~uint64_t{0}),
+           AtomicOrdering::Release);
+}
+
+// `try_wait` may give up at any time, so it is the same test.
+void lowerTest(Emitter &e, const Instruction &inst) {
+  Value *upperHalf =
+      e.ir.CreateConstGEP1_32(e.ir.getInt8Ty(), objectAt(e, inst[1], inst.space()), 4);
+  llvm::LoadInst *now = e.ir.CreateAlignedLoad(e.ir.getInt32Ty(), upperHalf, llvm::Align(4));
+  now->setAtomic(inst.has(Mod::Relaxed) ? AtomicOrdering::Monotonic : AtomicOrdering::Acquire,
+                 blockScope(e));
+  Value *given = e.readBits(inst[2]);
+  Value *awaited =
+      inst.has(Mod::Parity) ? e.ir.CreateTrunc(given, e.ir.getInt1Ty()) : e.ir.CreateIsNeg(given);
+  e.write(inst[0], e.ir.CreateXor(e.ir.CreateIsNeg(now), awaited));
+}
+
+void lowerPendingCount(Emitter &e, const Instruction &inst) {
+  Value *state = e.readBits(inst[1]);
+  e.write(inst[0], e.ir.CreateAnd(e.ir.CreateTrunc(state, e.ir.getInt32Ty()), countMask));
+}
+
+} // namespace
+
+void completeTransaction(Emitter &e, const Operand &address, ptx::Space space, Value *bytes) {
+  update(e, objectAt(e, address, space), e.ir.CreateNeg(transactions(e, bytes)),
+         AtomicOrdering::Release);
+}
+
+Rules mbarrierRules() {
+  return {
+      {.op = Op::MbarrierInit, .lower = lowerInit, .hasEffects = true},
+      {.op = Op::MbarrierInval, .lower = [](Emitter &, const Instruction &) {}},
+      {.op = Op::MbarrierArrive, .lower = lowerArrive, .hasEffects = true},
+      {.op = Op::MbarrierArriveDrop, .lower = lowerArrive, .hasEffects = true},
+      {.op = Op::MbarrierExpectTx, .lower = lowerTransactionCount, .hasEffects = true},
+      {.op = Op::MbarrierCompleteTx, .lower = lowerTransactionCount, .hasEffects = true},
+      {.op = Op::CpAsyncMbarrierArrive, .lower = lowerCopyArrive, .hasEffects = true},
+      {.op = Op::MbarrierTestWait, .lower = lowerTest, .hasEffects = true},
+      {.op = Op::MbarrierTryWait, .lower = lowerTest, .hasEffects = true},
+      {.op = Op::MbarrierPendingCount, .lower = lowerPendingCount},
+  };
+}
+
+} // namespace backend

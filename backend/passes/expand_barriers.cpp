@@ -1,0 +1,245 @@
+// Chooses how each of PTX's barriers is kept.
+//
+// AMD has one barrier, for all the waves of a block that have not ended. Two barriers for the whole
+// block can never be waited at together, so that one serves them all, whatever their numbers. A
+// barrier with a thread count is kept in LDS (devlib/barriers.cpp), and so is one for the whole
+// block that may have the same number:
+//
+//   leader = elect.sync
+//   if (lane == leader) { arrive(); while (!poll()); }
+//   shfl.sync from the leader
+//
+// These are ordinary collectives and an ordinary wait, so the pass for independent progress
+// decides afterwards whether they need its scheduler.
+#include "backend/lower/thread.h"
+#include "backend/passes/passes.h"
+#include "backend/passes/placeholder.h"
+#include "backend/warp/collective.h"
+#include "devlib/barriers.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/ConstantRange.h>
+#include <llvm/Support/KnownBits.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+
+#include <bitset>
+#include <vector>
+
+namespace backend {
+
+using namespace llvm;
+
+namespace {
+
+using BarrierSet = std::bitset<SoftwareBarriers::count>;
+
+BarrierSet possibleIds(const PtxBarrier &barrier) {
+  if (barrier.action >= PtxBarrier::ClusterArrive)
+    return BarrierSet().set(PtxBarrier::clusterId);
+  KnownBits known = computeKnownBits(barrier.id, barrier.call->getDataLayout());
+  ConstantRange range = ConstantRange::fromKnownBits(known, /*IsSigned=*/false)
+                            .intersectWith(computeConstantRange(barrier.id, /*ForSigned=*/false));
+  BarrierSet ids;
+  for (unsigned id = 0; id < PtxBarrier::clusterId; ++id)
+    ids[id] = range.contains(APInt(32, id));
+  return ids.any() ? ids : BarrierSet((1U << PtxBarrier::clusterId) - 1);
+}
+
+/// Whether the thread goes on to `barrier.cluster.wait` without waiting for anything else.
+bool isFollowedByWait(const PtxBarrier &arrival) {
+  for (Instruction *next = arrival.call->getNextNode(); next; next = next->getNextNode()) {
+    auto *call = dyn_cast<CallInst>(next);
+    if (call && call->isConvergent())
+      return placeholderName(*call) == PtxBarrier::placeholder &&
+             PtxBarrier::of(*call).action == PtxBarrier::ClusterWait;
+  }
+  return false;
+}
+
+class BarrierExpansion {
+public:
+  explicit BarrierExpansion(Job &job) : job(job), ir(job.module.getContext()) {}
+
+  void run(ArrayRef<CallInst *> calls) {
+    std::vector<PtxBarrier> barriers;
+    for (CallInst *call : calls)
+      barriers.push_back(PtxBarrier::of(*call));
+    BarrierSet inSoftware;
+    for (const PtxBarrier &barrier : barriers)
+      if (needsSoftware(barrier))
+        inSoftware |= possibleIds(barrier);
+    // A barrier whose number is unknown ties together all the numbers that it may have.
+    for (BarrierSet before; before != inSoftware;) {
+      before = inSoftware;
+      for (const PtxBarrier &barrier : barriers)
+        if (BarrierSet ids = possibleIds(barrier); (ids & inSoftware).any())
+          inSoftware |= ids;
+    }
+
+    for (const PtxBarrier &original : barriers) {
+      // An operand may have been the result of a barrier that is gone by now.
+      PtxBarrier barrier = PtxBarrier::of(*original.call);
+      bool isSoftware = (possibleIds(barrier) & inSoftware).any();
+      ir.SetInsertPoint(barrier.call);
+      if (Value *count = isSoftware ? keepInSoftware(barrier) : keepInHardware(barrier))
+        barrier.call->replaceAllUsesWith(count);
+      barrier.call->eraseFromParent();
+    }
+    if (state)
+      resetAtEntry();
+    if (countsExits)
+      countExits();
+  }
+
+private:
+  bool isForWholeBlock(const PtxBarrier &barrier) const {
+    if (!barrier.threads)
+      return true;
+    auto *threads = dyn_cast<ConstantInt>(barrier.threads);
+    // A smaller block would never get past it.
+    return threads && threads->getZExtValue() >= job.maxThreads();
+  }
+
+  bool needsSoftware(const PtxBarrier &barrier) const {
+    if (barrier.action == PtxBarrier::ClusterArrive)
+      return !isFollowedByWait(barrier);
+    return barrier.action == PtxBarrier::Arrive || !isForWholeBlock(barrier);
+  }
+
+  GlobalVariable *sharedVariable(Type *type, Align alignment, StringRef name) {
+    auto *variable = new GlobalVariable(job.module, type, /*isConstant=*/false,
+                                        GlobalValue::InternalLinkage, PoisonValue::get(type), name,
+                                        nullptr, GlobalValue::NotThreadLocal, SharedSpace);
+    variable->setAlignment(alignment);
+    return variable;
+  }
+
+  /// Continues inside `if (condition)`, and returns the instruction that follows it.
+  Instruction *beginIf(Value *condition) {
+    Instruction *after = &*ir.GetInsertPoint();
+    ir.SetInsertPoint(SplitBlockAndInsertIfThen(condition, after, /*Unreachable=*/false));
+    return after;
+  }
+
+  // `bar.red` counts by the difference that a sum makes, which therefore needs no clearing. The
+  // next one adds nothing until every thread has passed its first barrier, and so has read this.
+  Value *keepInHardware(const PtxBarrier &barrier) {
+    if (barrier.action == PtxBarrier::ClusterArrive)
+      return nullptr;
+    Collective::Kind kind = barrier.isAligned ? Collective::AlignedBarrier : Collective::Barrier;
+    if (barrier.action != PtxBarrier::Count) {
+      Collective::create(ir, kind);
+      return nullptr;
+    }
+    if (!voteSum)
+      voteSum = sharedVariable(ir.getInt32Ty(), Align(4), "barrier.votes");
+    Value *before = ir.CreateFreeze(ir.CreateLoad(ir.getInt32Ty(), voteSum));
+    Collective::create(ir, kind);
+    Instruction *after = beginIf(barrier.predicate);
+    ir.CreateAtomicRMW(AtomicRMWInst::Add, voteSum, ir.getInt32(1), Align(4),
+                       AtomicOrdering::Monotonic,
+                       ir.getContext().getOrInsertSyncScopeID("workgroup"));
+    ir.SetInsertPoint(after);
+    Collective::create(ir, kind);
+    return ir.CreateSub(ir.CreateLoad(ir.getInt32Ty(), voteSum), before);
+  }
+
+  Value *keepInSoftware(const PtxBarrier &barrier) {
+    if (!state)
+      state = sharedVariable(ArrayType::get(ir.getInt8Ty(), sizeof(SoftwareBarriers)),
+                             Align(alignof(SoftwareBarriers)), "barrier.state");
+    bool arrives = barrier.action != PtxBarrier::ClusterWait;
+    bool waits =
+        barrier.action != PtxBarrier::Arrive && barrier.action != PtxBarrier::ClusterArrive;
+    Value *id = barrier.action >= PtxBarrier::ClusterArrive
+                    ? barrier.id
+                    : ir.CreateAnd(barrier.id, PtxBarrier::clusterId - 1);
+    Value *threads = barrier.threads ? barrier.threads : threadsInBlock(ir, job);
+    Value *warps = ir.CreateLShr(ir.CreateAdd(threads, ir.getInt32(warpSize - 1)), 5);
+    Value *warp = ir.CreateLShr(flatThreadIndex(ir, job), 5);
+
+    if (barrier.isAligned)
+      Collective::create(ir, Collective::Aligned);
+    emitFence(ir, AtomicOrdering::Release, "workgroup");
+    Value *votes = ir.getInt32(0);
+    if (barrier.action == PtxBarrier::Count)
+      votes = ir.CreateUnaryIntrinsic(
+          Intrinsic::ctpop,
+          Collective::create(ir, Collective::Ballot, nullptr, {barrier.predicate}));
+    Value *leader = Collective::create(ir, Collective::Elect);
+    BasicBlock *others = ir.GetInsertBlock();
+    Instruction *after = beginIf(ir.CreateICmpEQ(leader, warpLane(ir, job.target)));
+    if (arrives) {
+      Value *waiter = ir.CreateShl(ir.getInt32(barrier.action != PtxBarrier::Arrive), warp);
+      job.devlib.call(ir, "ptx_barrier_arrive", {state, id, warps, waiter, votes});
+    }
+    if (!waits)
+      return nullptr;
+
+    Value *message = awaitRelease(id, warp, barrier.threads ? nullptr : warps);
+    BasicBlock *released = ir.GetInsertBlock();
+    ir.SetInsertPoint(after);
+    PHINode *ownMessage = ir.CreatePHI(ir.getInt32Ty(), 2);
+    ownMessage->addIncoming(message, released);
+    ownMessage->addIncoming(ir.getInt32(0), others);
+    Value *shared = Collective::create(ir, Collective::ShuffleIndex, nullptr,
+                                       {ownMessage, leader, ir.getInt32(warpSize - 1)});
+    emitFence(ir, AtomicOrdering::Acquire, "workgroup");
+    return ir.CreateSub(shared, ir.getInt32(1));
+  }
+
+  /// `allWarps` is given for a barrier of the whole block, which exited warps do not hold up.
+  Value *awaitRelease(Value *id, Value *warp, Value *allWarps) {
+    BasicBlock *loop = SplitBlock(ir.GetInsertBlock(), ir.GetInsertPoint());
+    BasicBlock *released = SplitBlock(loop, loop->begin());
+    loop->getTerminator()->eraseFromParent();
+    ir.SetInsertPoint(loop);
+    if (allWarps) {
+      countsExits = true;
+      job.devlib.call(ir, "ptx_barrier_excuse_exited", {state, id, allWarps, warp});
+    }
+    Value *message = job.devlib.call(ir, "ptx_barrier_poll", {state, id, warp});
+    ir.CreateCondBr(ir.CreateIsNull(message), loop, released);
+    ir.SetInsertPoint(released->getTerminator());
+    return message;
+  }
+
+  void resetAtEntry() {
+    BasicBlock &entry = job.entry->getEntryBlock();
+    // The frame's slots must stay in the entry block.
+    BasicBlock::iterator start = entry.getFirstNonPHIOrDbgOrAlloca();
+    for (Instruction &instruction : make_early_inc_range(make_range(start, entry.end())))
+      if (auto *slot = dyn_cast<AllocaInst>(&instruction); slot && slot->isStaticAlloca())
+        slot->moveBefore(start);
+    ir.SetInsertPoint(start);
+    Instruction *after = beginIf(ir.CreateIsNull(flatThreadIndex(ir, job)));
+    job.devlib.call(ir, "ptx_barriers_reset", {state});
+    ir.SetInsertPoint(after);
+    Collective::create(ir, Collective::AlignedBarrier);
+  }
+
+  void countExits() {
+    for (BasicBlock &block : *job.entry) {
+      if (!isa<ReturnInst>(block.getTerminator()))
+        continue;
+      ir.SetInsertPoint(block.getTerminator());
+      job.devlib.call(ir, "ptx_barriers_leave",
+                      {state, flatThreadIndex(ir, job), threadsInBlock(ir, job)});
+    }
+  }
+
+  Job &job;
+  IRBuilder<> ir;
+  GlobalVariable *state = nullptr;
+  GlobalVariable *voteSum = nullptr;
+  bool countsExits = false;
+};
+
+} // namespace
+
+void expandBarriers(Job &job) {
+  BarrierExpansion(job).run(placeholderCalls(job.module, PtxBarrier::placeholder));
+}
+
+} // namespace backend

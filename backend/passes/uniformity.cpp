@@ -1,0 +1,157 @@
+// LLVM's uniformity analysis follows variety through data, branches and loops. It runs twice here,
+// with our own account of where variety begins: once for a block, and once for a warp.
+#include "backend/passes/uniformity.h"
+
+#include "backend/passes/placeholder.h"
+#include "backend/warp/collective.h"
+
+#include <llvm/Analysis/CycleAnalysis.h>
+#include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/Analysis/TargetTransformInfoImpl.h>
+#include <llvm/Analysis/UniformityAnalysis.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/IntrinsicsAMDGPU.h>
+#include <llvm/IR/PassInstrumentation.h>
+#include <llvm/IR/PatternMatch.h>
+
+#include <memory>
+
+namespace backend {
+
+using namespace llvm;
+using namespace llvm::PatternMatch;
+
+namespace {
+
+class Sources final : public TargetTransformInfoImplBase {
+public:
+  Sources(const Job &job, const Function &function, Sameness level, bool inLockstep)
+      : TargetTransformInfoImplBase(function.getDataLayout()), shape(job.blockShape()),
+        level(level), inLockstep(inLockstep), isKernel(&function == job.entry),
+        hasPrivateMemory(!isKernel || any_of(instructions(function), IsaPred<AllocaInst>)) {}
+
+  bool hasBranchDivergence(const Function *) const override { return true; }
+
+  InstructionUniformity getInstructionUniformity(const Value *value) const override {
+    if (level == Sameness::Warp && isSameForWarp(*value))
+      return InstructionUniformity::AlwaysUniform;
+    return varies(*value) ? InstructionUniformity::NeverUniform : InstructionUniformity::Default;
+  }
+
+private:
+  bool varies(const Value &value) const {
+    if (isa<Argument>(value))
+      return !isKernel;
+    if (const auto *load = dyn_cast<LoadInst>(&value)) {
+      unsigned space = load->getPointerAddressSpace();
+      return space == PrivateSpace || (space == FlatSpace && hasPrivateMemory) ||
+             (!inLockstep && !load->isSimple());
+    }
+    if (const auto *call = dyn_cast<CallInst>(&value))
+      return !call->getType()->isVoidTy() && callVaries(*call);
+    return isa<AtomicRMWInst, AtomicCmpXchgInst>(value);
+  }
+
+  bool callVaries(const CallInst &call) const {
+    switch (call.getIntrinsicID()) {
+    case Intrinsic::amdgcn_workitem_id_x: return variesAlong(0);
+    case Intrinsic::amdgcn_workitem_id_y: return variesAlong(1);
+    case Intrinsic::amdgcn_workitem_id_z: return variesAlong(2);
+    case Intrinsic::amdgcn_mbcnt_lo:
+    case Intrinsic::amdgcn_mbcnt_hi: return true;
+    case Intrinsic::amdgcn_ballot:
+    case Intrinsic::amdgcn_readfirstlane: return false;
+    default: break;
+    }
+    const Function *callee = call.getCalledFunction();
+    bool isProgramFunction = callee && !callee->isDeclaration();
+    return isProgramFunction || call.isConvergent() || !call.doesNotAccessMemory() ||
+           call.mayHaveSideEffects();
+  }
+
+  bool variesAlong(unsigned axis) const {
+    if (!shape)
+      return true;
+    unsigned stride = 1;
+    for (unsigned faster = 0; faster < axis; ++faster)
+      stride *= (*shape)[faster];
+    return (*shape)[axis] > 1 && (level == Sameness::Block || stride % warpSize != 0);
+  }
+
+  bool isSameForWarp(const Value &value) const {
+    std::optional<Collective> collective = Collective::match(value);
+    if (!collective)
+      return dropsLaneBits(value);
+    if (collective->kind == Collective::ShuffleIndex)
+      return isa<Constant>(collective->operand(1)) &&
+             collective->operand(2) == ConstantInt::get(value.getType(), warpSize - 1);
+    return !collective->isShuffle() && collective->kind != Collective::MatchAny32 &&
+           collective->kind != Collective::MatchAny64 && isa<Constant>(collective->mask());
+  }
+
+  /// `tid.x >> 5` and its like, where no warp straddles two rows of the block.
+  bool dropsLaneBits(const Value &value) const {
+    if (!shape || ((*shape)[0] % warpSize != 0 && (*shape)[1] * (*shape)[2] > 1))
+      return false;
+    const auto *instruction = dyn_cast<Instruction>(&value);
+    if (!isa_and_nonnull<BinaryOperator, ICmpInst>(instruction) ||
+        !match(instruction->getOperand(0), m_Intrinsic<Intrinsic::amdgcn_workitem_id_x>()))
+      return false;
+    const auto *constant = dyn_cast<ConstantInt>(folded(instruction->getOperand(1)));
+    if (!constant)
+      return false;
+    uint64_t operand = constant->getZExtValue();
+    if (const auto *comparison = dyn_cast<ICmpInst>(instruction)) {
+      CmpInst::Predicate predicate = comparison->getPredicate();
+      bool includesOperand = ICmpInst::isLE(predicate) || ICmpInst::isGT(predicate);
+      return comparison->isRelational() && (operand + includesOperand) % warpSize == 0;
+    }
+    switch (instruction->getOpcode()) {
+    case Instruction::LShr:
+    case Instruction::AShr: return operand >= 5;
+    case Instruction::And:
+    case Instruction::UDiv:
+    case Instruction::SDiv: return operand % warpSize == 0;
+    default: return false;
+    }
+  }
+
+  std::optional<ptx::Dimensions> shape;
+  Sameness level;
+  bool inLockstep;
+  bool isKernel;
+  bool hasPrivateMemory;
+};
+
+} // namespace
+
+Uniformity::Uniformity(const Job &job, Function &function, bool inLockstep)
+    : sameForWave(job.target.waveSize == warpSize ? Sameness::Warp : Sameness::Block) {
+  for (Sameness level : {Sameness::Block, Sameness::Warp}) {
+    FunctionAnalysisManager analyses;
+    analyses.registerPass([] { return PassInstrumentationAnalysis(); });
+    analyses.registerPass([] { return DominatorTreeAnalysis(); });
+    analyses.registerPass([] { return CycleAnalysis(); });
+    analyses.registerPass([&] {
+      return TargetIRAnalysis([&](const Function &) {
+        return TargetTransformInfo(std::make_unique<Sources>(job, function, level, inLockstep));
+      });
+    });
+    UniformityInfo analysis = UniformityInfoAnalysis().run(function, analyses);
+    Sameness beyond = level == Sameness::Block ? Sameness::Warp : Sameness::None;
+    for (const Argument &argument : function.args())
+      if (analysis.isDivergent(&argument))
+        varying[&argument] = beyond;
+    for (const BasicBlock &block : function) {
+      if (analysis.hasDivergentTerminator(block))
+        varying[&block] = beyond;
+      for (const Value &instruction : block)
+        if (analysis.isDivergent(&instruction))
+          varying[&instruction] = beyond;
+    }
+  }
+}
+
+} // namespace backend
