@@ -16,6 +16,8 @@ from ctypes import byref, c_char_p, c_int, c_size_t, c_uint64, c_void_p
 from pathlib import Path
 from typing import IO, Any
 
+from cuda_images import Image
+
 JIT_ERROR_LOG, JIT_ERROR_LOG_SIZE, JIT_OPTIMIZATION_LEVEL = 5, 6, 7
 MAX_DYNAMIC_SHARED = 8
 PARAM_BUFFER, PARAM_BUFFER_SIZE = 1, 2
@@ -83,7 +85,15 @@ def run(module: c_void_p, case: dict[str, Any]) -> None:
     symbols = {buffer: name for name, buffer in case["symbols"].items()}
     contents = [Path(file).read_bytes() for file in case["buffers"]]
     addresses = [c_uint64() for _ in contents]
+    images = {spec["buffer"]: Image(call, spec) for spec in case.get("images", [])}
     for i, (address, data) in enumerate(zip(addresses, contents, strict=True)):
+        if i in images:
+            images[i].upload(data)
+            if i in symbols:
+                images[i].bind(module, symbols[i])
+            else:
+                address.value = images[i].handle()
+            continue
         if i in symbols:
             call("cuModuleGetGlobal_v2", byref(address), None, module, symbols[i].encode())
         else:
@@ -92,6 +102,9 @@ def run(module: c_void_p, case: dict[str, Any]) -> None:
     for spec in case["launches"]:
         launch(module, spec, addresses)
     for i, (address, data) in enumerate(zip(addresses, contents, strict=True)):
+        if i in images:
+            Path(case["buffers"][i]).write_bytes(images[i].download(len(data)))
+            continue
         after = ctypes.create_string_buffer(len(data))
         call("cuMemcpyDtoH_v2", after, address, c_size_t(len(data)))
         Path(case["buffers"][i]).write_bytes(after.raw)

@@ -30,6 +30,7 @@ class Buffer:
     size: int
     init: bytes | None
     compare: Json | None
+    image: Json | None = None  # makes it a texture or a surface: see docs/textures.md
 
 
 def source(data: Any) -> Buffer:
@@ -144,6 +145,8 @@ class Builder:
         case["buffers"] = [
             {"size": b.size, "init": self._store(b.init), "compare": b.compare} for b in buffers
         ]
+        if images := [b.image | {"buffer": i} for i, b in enumerate(buffers) if b.image]:
+            case["images"] = images
         if stdout:
             case["stdout"] = stdout
         if trap:
