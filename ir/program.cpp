@@ -1,1 +1,46 @@
+#include "ir/program.h"
 
+#include "ir/check.h"
+#include "ir/passes.h"
+
+namespace ir {
+namespace {
+
+struct Pass {
+  llvm::StringRef name;
+  void (*run)(Program &);
+  void (*dump)(const Program &, llvm::raw_ostream &);
+};
+
+constexpr Pass passes[] = {
+    {"flow-graph", buildFlowGraphs, dumpFlowGraphs},
+    {"spaces", resolveSpaces, dumpSpaces},
+    {"call-graph", buildCallGraph, dumpCallGraph},
+    {"kernels", splitByKernel, dumpKernels},
+};
+
+} // namespace
+
+llvm::ArrayRef<llvm::StringRef> passNames() {
+  static const auto names =
+      llvm::to_vector(llvm::map_range(passes, [](const Pass &pass) { return pass.name; }));
+  return names;
+}
+
+std::optional<Program> analyze(ptx::Module module, ptx::Diagnostics &diagnostics,
+                               llvm::ArrayRef<std::string> dumpAfter, llvm::raw_ostream &dumps) {
+  check(module, diagnostics);
+  if (diagnostics.hasErrors())
+    return std::nullopt;
+
+  Program program{.module = std::move(module)};
+  program.functions.resize(program.module.functions.size());
+  for (const Pass &pass : passes) {
+    pass.run(program);
+    if (llvm::is_contained(dumpAfter, pass.name))
+      pass.dump(program, dumps);
+  }
+  return program;
+}
+
+} // namespace ir

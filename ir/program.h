@@ -46,12 +46,14 @@ struct Kernel {
   std::vector<ptx::FunctionId> functions; // the kernel, then all that it can call, declared too
   std::vector<ptx::VariableId> variables; // all that those functions name
   std::vector<uint64_t> parameterOffsets;
+  uint64_t parameterBytes = 0;
 };
 
 struct Program {
   ptx::Module module;
   std::vector<FunctionFacts> functions;
   std::vector<Kernel> kernels;
+  std::vector<ptx::FunctionId> addressTaken;
 
   const FunctionFacts &factsOf(ptx::FunctionId id) const { return functions[ptx::indexOf(id)]; }
 };
@@ -68,5 +70,14 @@ std::optional<Program> analyze(ptx::Module module, ptx::Diagnostics &diagnostics
 /// The functions that an indirect call may reach: those whose address is taken and that fit.
 std::vector<ptx::FunctionId> indirectCallees(const Program &program, const ptx::Function &caller,
                                              const ptx::Instruction &call);
+
+/// Calls `visit` on each instruction of a function that can run.
+template <typename Visitor>
+void forEachReachable(const Program &program, ptx::FunctionId id, Visitor &&visit) {
+  const ptx::Function &function = program.module[id];
+  for (const Block &block : program.factsOf(id).blocks)
+    for (uint32_t index = block.begin; block.isReachable && index < block.end; ++index)
+      visit(function.body[index]);
+}
 
 } // namespace ir

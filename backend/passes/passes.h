@@ -5,6 +5,9 @@
 
 namespace backend {
 
+/// Lowers the kernel and all that it calls, and sets Job::entry. Registers come out as SSA values.
+void lowerKernel(Job &job);
+
 /// Inlines the PTX functions, at every optimisation level alike. What stays a call is recursive,
 /// or too large to copy; it is `noinline`.
 void inlineCalls(Job &job);
@@ -16,8 +19,17 @@ void recoverPointers(Job &job);
 /// Links and inlines the devlib helpers, and removes what the target rules out.
 void inlineDevlib(Job &job);
 
+/// Gives every shared variable, the compiler's own too, a fixed address.
+void layOutSharedMemory(Job &job);
+
+/// Tells LLVM the target, the block size and the register limit.
+void describeTarget(Job &job);
+
 /// Runs LLVM's optimisations, as far as the level asks.
 void optimize(Job &job);
+
+/// Tells LLVM which inputs and hidden arguments the kernel does without.
+void dropUnusedInputs(Job &job);
 
 /// Gives atomics what depends on the memory that they reach. Runs after every pass that looks for
 /// waiting loops, since it adds loops that are none.

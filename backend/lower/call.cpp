@@ -1,0 +1,174 @@
+// Both sides of a call; symbols.h gives the convention.
+//
+// `s_endpgm` would end the whole wave, so `exit` in a callee is a return with a flag, which each
+// caller passes on. A function's address is a small number, and an indirect call is a switch.
+#include "backend/lower/call.h"
+
+#include "backend/lower/rules.h"
+#include "backend/lower/symbols.h"
+#include "backend/runtime.h"
+
+namespace backend {
+namespace {
+
+using llvm::Value;
+using ptx::Instruction;
+using ptx::Operand;
+using ptx::Parameter;
+
+bool isVariable(const Operand &operand) { return operand.is(Operand::Kind::Variable); }
+
+llvm::Align alignmentOf(Emitter &e, const Operand &variable) {
+  return llvm::Align(e.job.program.module[variable.variable()].alignment);
+}
+
+/// A parameter's own register carries no type, unlike an operand of an instruction.
+Operand typed(Emitter &e, Operand operand, llvm::SmallVectorImpl<Operand> &elements) {
+  if (operand.is(Operand::Kind::Register) && operand.type == ptx::Type::None)
+    operand.type = e.source[operand.reg()].type;
+  if (operand.is(Operand::Kind::Vector)) {
+    llvm::SmallVector<Operand, 0> none;
+    for (const Operand &element : operand.elements)
+      elements.push_back(typed(e, element, none));
+    operand.elements = elements;
+    operand.type = elements[0].type;
+  }
+  return operand;
+}
+
+Value *valueOf(Emitter &e, const Operand &place, uint64_t size) {
+  llvm::Type *type = e.ir.getIntNTy(8 * size);
+  if (isVariable(place))
+    return e.ir.CreateAlignedLoad(type, e.storageOf(place.variable()), alignmentOf(e, place));
+  llvm::SmallVector<Operand, 4> elements;
+  return e.ir.CreateZExtOrTrunc(e.readBits(typed(e, place, elements)), type);
+}
+
+void assign(Emitter &e, const Operand &place, Value *value) {
+  llvm::SmallVector<Operand, 4> elements;
+  if (isVariable(place))
+    e.ir.CreateAlignedStore(value, e.storageOf(place.variable()), alignmentOf(e, place));
+  else
+    e.write(typed(e, place, elements), value);
+}
+
+void copyIn(Emitter &e, const Operand &place, Value *from, uint64_t size) {
+  if (isVariable(place))
+    e.ir.CreateMemCpy(e.storageOf(place.variable()), alignmentOf(e, place), from, {}, size);
+  else
+    assign(e, place, e.ir.CreateAlignedLoad(e.ir.getIntNTy(8 * size), from, llvm::Align(1)));
+}
+
+void copyOut(Emitter &e, const Operand &place, Value *to, uint64_t size) {
+  if (isVariable(place))
+    e.ir.CreateMemCpy(to, {}, e.storageOf(place.variable()), alignmentOf(e, place), size);
+  else
+    e.ir.CreateAlignedStore(valueOf(e, place, size), to, llvm::Align(1));
+}
+
+/// Memory for an argument or result that is not passed in registers.
+Value *memoryFor(Emitter &e, const Operand &place, const Parameter &parameter) {
+  if (isVariable(place))
+    return e.storageOf(place.variable());
+  return e.allocate(llvm::ArrayType::get(e.ir.getInt8Ty(), parameter.size), llvm::Align(4));
+}
+
+llvm::SmallVector<Value *> argumentsOf(Emitter &e, const Instruction &call,
+                                       const ptx::Signature &signature) {
+  llvm::SmallVector<Value *> arguments;
+  for (auto [place, result] : llvm::zip(call[0].elements, signature.results))
+    if (!isPassedInRegisters(result))
+      arguments.push_back(memoryFor(e, place, result));
+  for (auto [place, parameter] : llvm::zip(call[2].elements, signature.parameters)) {
+    bool inRegisters = isPassedInRegisters(parameter);
+    arguments.push_back(inRegisters ? valueOf(e, place, parameter.size)
+                                    : memoryFor(e, place, parameter));
+    if (!inRegisters && !isVariable(place))
+      copyOut(e, place, arguments.back(), parameter.size);
+  }
+  // A call may leave out a trailing array of no fixed size.
+  if (call[2].elements.size() < signature.parameters.size())
+    arguments.push_back(llvm::ConstantPointerNull::get(e.ir.getPtrTy(PrivateSpace)));
+  return arguments;
+}
+
+void callFunction(Emitter &e, const Instruction &call, ptx::FunctionId id) {
+  const ptx::Function &callee = e.job.program.module[id];
+  llvm::SmallVector<Value *> arguments = argumentsOf(e, call, callee.signature);
+  if (const RuntimeFunction *runtime = runtimeFunction(callee)) {
+    Value *result = e.devlib(runtime->helper, arguments);
+    if (!call[0].elements.empty())
+      assign(e, call[0].elements[0], result);
+    return;
+  }
+
+  Value *results = e.ir.CreateCall(&e.symbols.function(id), arguments);
+  unsigned nextValue = 0, nextPointer = 0;
+  for (auto [place, result] : llvm::zip(call[0].elements, callee.signature.results)) {
+    if (isPassedInRegisters(result))
+      assign(e, place, e.ir.CreateExtractValue(results, nextValue++));
+    else if (Value *memory = arguments[nextPointer++]; !isVariable(place))
+      copyIn(e, place, memory, result.size);
+  }
+  if (e.job.program.factsOf(id).mayExit)
+    e.emitIf(e.ir.CreateExtractValue(results, nextValue), [&] { e.ir.CreateBr(e.exitBlock); });
+}
+
+void lowerCall(Emitter &e, const Instruction &call) {
+  if (call[1].is(Operand::Kind::Function))
+    return callFunction(e, call, call[1].function());
+
+  llvm::BasicBlock *next = e.ir.GetInsertBlock()->getNextNode();
+  auto addBlock = [&] { return llvm::BasicBlock::Create(e.ir.getContext(), "", &e.function, next); };
+  llvm::BasicBlock *invalid = addBlock();
+  llvm::SwitchInst *dispatch =
+      e.ir.CreateSwitch(e.ir.CreateTrunc(e.readBits(call[1]), e.ir.getInt32Ty()), invalid);
+  e.ir.SetInsertPoint(invalid);
+  e.ir.CreateIntrinsic(llvm::Intrinsic::trap, {});
+  e.ir.CreateUnreachable();
+
+  next = addBlock();
+  for (ptx::FunctionId id : ir::indirectCallees(e.job.program, e.source, call)) {
+    e.ir.SetInsertPoint(addBlock());
+    dispatch->addCase(e.ir.getInt32(e.job.program.factsOf(id).address), e.ir.GetInsertBlock());
+    callFunction(e, call, id);
+    e.ir.CreateBr(next);
+  }
+  e.ir.SetInsertPoint(next);
+}
+
+} // namespace
+
+void receiveParameters(Emitter &e) {
+  const std::vector<Parameter> &parameters = e.source.signature.parameters;
+  auto arguments = llvm::drop_begin(e.function.args(), e.function.arg_size() - parameters.size());
+  for (auto [argument, parameter] : llvm::zip(arguments, parameters)) {
+    if (e.source.isKernel || parameter.size == 0)
+      e.setStorage(parameter.storage.variable(), &argument);
+    else if (isPassedInRegisters(parameter))
+      assign(e, parameter.storage, &argument);
+    else
+      copyIn(e, parameter.storage, &argument, parameter.size);
+  }
+}
+
+void emitReturn(Emitter &e, bool hasExited) {
+  llvm::SmallVector<Value *> values;
+  unsigned nextPointer = 0;
+  for (const Parameter &result : e.source.signature.results) {
+    if (isPassedInRegisters(result))
+      values.push_back(valueOf(e, result.storage, result.size));
+    else
+      copyOut(e, result.storage, e.function.getArg(nextPointer++), result.size);
+  }
+  if (e.facts().mayExit && !e.source.isKernel)
+    values.push_back(e.ir.getInt1(hasExited));
+  if (values.empty())
+    e.ir.CreateRetVoid();
+  else
+    e.ir.CreateAggregateRet(values.data(), values.size());
+}
+
+Rules callRules() { return {{.op = ptx::Op::Call, .lower = lowerCall, .hasEffects = true}}; }
+
+} // namespace backend

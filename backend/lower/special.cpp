@@ -1,0 +1,134 @@
+// The special registers. A cluster is always one block.
+#include "backend/lower/special.h"
+
+#include "backend/lower/thread.h"
+
+#include <llvm/IR/IntrinsicsAMDGPU.h>
+
+namespace backend {
+namespace {
+
+using llvm::Value;
+using enum ptx::SpecialRegister;
+namespace Intrinsic = llvm::Intrinsic;
+
+/// Above every value that %smid gives.
+constexpr unsigned computeUnitLimit = 1024;
+
+/// HIP launches at most 2^32 - 1 threads along an axis, and CUDA at most 2^31 - 1 blocks.
+constexpr uint64_t blockCountLimit = uint64_t{1} << 31;
+
+unsigned axisOf(ptx::SpecialRegister name, ptx::SpecialRegister x) {
+  return static_cast<unsigned>(name) - static_cast<unsigned>(x);
+}
+
+Value *blockIndex(Emitter &e, unsigned axis) {
+  constexpr Intrinsic::ID ids[] = {Intrinsic::amdgcn_workgroup_id_x,
+                                   Intrinsic::amdgcn_workgroup_id_y,
+                                   Intrinsic::amdgcn_workgroup_id_z};
+  llvm::CallInst *index = e.ir.CreateIntrinsic(ids[axis], {});
+  index->addRangeRetAttr({llvm::APInt(32, 0), llvm::APInt(32, blockCountLimit)});
+  return index;
+}
+
+Value *blockCount(Emitter &e, unsigned axis) {
+  return hiddenArgument(e.ir, e.ir.getInt32Ty(), 4 * axis);
+}
+
+Value *laneBit(Emitter &e) { return e.ir.CreateShl(e.ir.getInt32(1), warpLane(e.ir, e.target)); }
+Value *lanesBelow(Emitter &e) { return e.ir.CreateAdd(laneBit(e), e.ir.getInt32(-1)); }
+Value *lanesAbove(Emitter &e) { return e.ir.CreateShl(e.ir.getInt32(-2), warpLane(e.ir, e.target)); }
+
+/// The dispatch packet's `group_segment_size`: static and dynamic together.
+Value *sharedBytes(Emitter &e) {
+  Value *packet = e.ir.CreateIntrinsic(Intrinsic::amdgcn_dispatch_ptr, {});
+  return e.ir.CreateLoad(e.ir.getInt32Ty(), e.ir.CreatePtrAdd(packet, e.ir.getInt64(28)));
+}
+
+Value *highHalf(Emitter &e, Value *value) { return e.ir.CreateLShr(value, 32); }
+
+/// gfx10.3 and gfx11 have only a 20-bit cycle counter, so the clock there is the real-time one,
+/// scaled to a nominal 2 GHz.
+Value *clock(Emitter &e) {
+  if (e.target.has("s-memtime-inst") || e.target.generation >= 12)
+    return e.ir.CreateIntrinsic(Intrinsic::readcyclecounter, {});
+  return e.ir.CreateMul(e.ir.CreateIntrinsic(Intrinsic::readsteadycounter, {}), e.ir.getInt64(20));
+}
+
+/// The real-time counter ticks at 100 MHz.
+Value *nanoseconds(Emitter &e) {
+  return e.ir.CreateMul(e.ir.CreateIntrinsic(Intrinsic::readsteadycounter, {}), e.ir.getInt64(10));
+}
+
+} // namespace
+
+llvm::GlobalVariable *dynamicSharedStart(llvm::Module &module) {
+  constexpr llvm::StringLiteral name = "shared.dynamic.start";
+  if (llvm::GlobalVariable *existing = module.getNamedGlobal(name))
+    return existing;
+  return new llvm::GlobalVariable(
+      module, llvm::ArrayType::get(llvm::Type::getInt8Ty(module.getContext()), 0), false,
+      llvm::GlobalValue::ExternalLinkage, nullptr, name, nullptr,
+      llvm::GlobalValue::NotThreadLocal, SharedSpace);
+}
+
+Value *readSpecialRegister(Emitter &e, ptx::SpecialRegister name) {
+  llvm::IRBuilderBase &ir = e.ir;
+  switch (name) {
+  case TidX:
+  case TidY:
+  case TidZ: return threadIndex(ir, axisOf(name, TidX));
+  case NtidX:
+  case NtidY:
+  case NtidZ: return blockSize(ir, e.job, axisOf(name, NtidX));
+  case CtaidX:
+  case CtaidY:
+  case CtaidZ: return blockIndex(e, axisOf(name, CtaidX));
+  case ClusteridX:
+  case ClusteridY:
+  case ClusteridZ: return blockIndex(e, axisOf(name, ClusteridX));
+  case NctaidX:
+  case NctaidY:
+  case NctaidZ: return blockCount(e, axisOf(name, NctaidX));
+  case NclusteridX:
+  case NclusteridY:
+  case NclusteridZ: return blockCount(e, axisOf(name, NclusteridX));
+  case ClusterNctaidX:
+  case ClusterNctaidY:
+  case ClusterNctaidZ:
+  case ClusterNctarank: return ir.getInt32(1);
+  case IsExplicitCluster:
+    return ir.getInt1(e.job.source().bounds.isExplicitCluster ||
+                      e.job.source().bounds.requiredCluster);
+
+  case Laneid: return warpLane(ir, e.target);
+  case Warpid: return ir.CreateLShr(flatThreadIndex(ir, e.job), 5);
+  case Nwarpid: return ir.getInt32(1024 / warpSize);
+  case Smid: return e.devlib("ptx_compute_unit");
+  case Nsmid: return ir.getInt32(computeUnitLimit);
+  case Gridid: return ir.CreateIntrinsic(Intrinsic::amdgcn_dispatch_id, {});
+  case LanemaskEq: return laneBit(e);
+  case LanemaskLt: return lanesBelow(e);
+  case LanemaskGe: return ir.CreateNot(lanesBelow(e));
+  case LanemaskGt: return lanesAbove(e);
+  case LanemaskLe: return ir.CreateNot(lanesAbove(e));
+
+  case Clock:
+  case Clock64: return clock(e);
+  case ClockHi: return highHalf(e, clock(e));
+  case Globaltimer:
+  case GlobaltimerLo: return nanoseconds(e);
+  case GlobaltimerHi: return highHalf(e, nanoseconds(e));
+
+  case TotalSmemSize:
+  case AggrSmemSize: return sharedBytes(e);
+  case DynamicSmemSize:
+    return ir.CreateSub(sharedBytes(e),
+                        ir.CreatePtrToInt(dynamicSharedStart(e.job.module), ir.getInt32Ty()));
+
+  // The place in the cluster, and what PTX leaves undefined or to the driver.
+  default: return ir.getInt32(0);
+  }
+}
+
+} // namespace backend

@@ -1,0 +1,133 @@
+#include "backend/lower/symbols.h"
+
+#include "backend/compile.h"
+
+namespace backend {
+
+using llvm::GlobalValue;
+using ptx::Space;
+
+static llvm::Type *bytes(llvm::LLVMContext &context, uint64_t count) {
+  return llvm::ArrayType::get(llvm::Type::getInt8Ty(context), count);
+}
+
+std::string symbolName(const ptx::Module &module, ptx::VariableId id) {
+  const ptx::Variable &variable = module[id];
+  // Several functions, or scopes of one, may use the same name. No PTX name has a dot.
+  return variable.owner ? (variable.name + "." + llvm::Twine(ptx::indexOf(id))).str()
+                        : variable.name.str();
+}
+
+void nameExportedSymbols(llvm::Module &module) {
+  for (GlobalValue &value : module.global_values()) {
+    llvm::StringRef prefixed = value.getName();
+    if (!prefixed.consume_front(exportPrefix))
+      continue;
+    std::string name = prefixed.str();
+    if (GlobalValue *internal = module.getNamedValue(name))
+      internal->setName(name + ".internal");
+    value.setName(name);
+  }
+}
+
+bool isModuleData(const ptx::Variable &variable) {
+  return llvm::is_contained({Space::Global, Space::Const, Space::Tex}, variable.space);
+}
+
+llvm::GlobalVariable *declareModuleData(llvm::Module &module, const ptx::Module &source,
+                                        ptx::VariableId id) {
+  const ptx::Variable &variable = source[id];
+  llvm::Type *type = bytes(module.getContext(), variable.isManaged ? 8 : variable.size);
+  auto *global = new llvm::GlobalVariable(
+      module, type, /*isConstant=*/false, GlobalValue::ExternalLinkage, nullptr,
+      exportPrefix + symbolName(source, id), nullptr, GlobalValue::NotThreadLocal,
+      variable.space == Space::Const ? ConstantSpace : GlobalSpace,
+      /*isExternallyInitialized=*/true);
+  global->setVisibility(GlobalValue::ProtectedVisibility);
+  global->setAlignment(llvm::Align(variable.isManaged ? 8 : std::max(variable.alignment, 4U)));
+  return global;
+}
+
+bool isPassedInRegisters(const ptx::Parameter &parameter) {
+  return parameter.size <= 8 && llvm::isPowerOf2_64(parameter.size);
+}
+
+llvm::Function *Symbols::declareKernel(const ptx::Function &source) {
+  llvm::LLVMContext &context = job.module.getContext();
+  const std::vector<ptx::Parameter> &parameters = source.signature.parameters;
+  std::vector<llvm::Type *> types(parameters.size(),
+                                  llvm::PointerType::get(context, ConstantSpace));
+  auto *kernel = llvm::Function::Create(
+      llvm::FunctionType::get(llvm::Type::getVoidTy(context), types, false),
+      GlobalValue::ExternalLinkage, exportPrefix + source.name, job.module);
+  kernel->setCallingConv(llvm::CallingConv::AMDGPU_KERNEL);
+  kernel->setVisibility(GlobalValue::ProtectedVisibility);
+  // `byref` gives each parameter one `by_value` entry in the metadata, at CUDA's offset.
+  for (auto [argument, parameter] : llvm::zip(kernel->args(), parameters)) {
+    argument.addAttr(llvm::Attribute::getWithByRefType(context, bytes(context, parameter.size)));
+    argument.addAttr(llvm::Attribute::getWithAlignment(context, llvm::Align(parameter.alignment)));
+  }
+  return kernel;
+}
+
+llvm::Function *Symbols::declareDeviceFunction(ptx::FunctionId id) {
+  llvm::LLVMContext &context = job.module.getContext();
+  const ptx::Function &source = job.program.module[id];
+  auto typeOf = [&](const ptx::Parameter &parameter) -> llvm::Type * {
+    if (isPassedInRegisters(parameter))
+      return llvm::Type::getIntNTy(context, 8 * parameter.size);
+    return llvm::PointerType::get(context, PrivateSpace);
+  };
+  llvm::SmallVector<llvm::Type *> results, parameters;
+  for (const ptx::Parameter &result : source.signature.results)
+    (isPassedInRegisters(result) ? results : parameters).push_back(typeOf(result));
+  for (const ptx::Parameter &parameter : source.signature.parameters)
+    parameters.push_back(typeOf(parameter));
+  if (job.program.factsOf(id).mayExit)
+    results.push_back(llvm::Type::getInt1Ty(context));
+  llvm::Type *resultType =
+      results.empty() ? llvm::Type::getVoidTy(context) : llvm::StructType::get(context, results);
+  return llvm::Function::Create(llvm::FunctionType::get(resultType, parameters, false),
+                                GlobalValue::InternalLinkage, "func." + source.name, job.module);
+}
+
+llvm::Function &Symbols::function(ptx::FunctionId id) {
+  llvm::Function *&function = functions[id];
+  if (!function) {
+    const ptx::Function &source = job.program.module[id];
+    function = source.isKernel ? declareKernel(source) : declareDeviceFunction(id);
+    function->setConvergent();
+    function->setDoesNotThrow();
+    if (!job.program.factsOf(id).isRecursive)
+      function->setDoesNotRecurse();
+  }
+  return *function;
+}
+
+llvm::GlobalVariable *Symbols::declareShared(const ptx::Variable &variable) {
+  llvm::Type *type = bytes(job.module.getContext(), variable.size);
+  bool isDynamic = variable.linkage == ptx::Linkage::Extern;
+  auto *global = new llvm::GlobalVariable(
+      job.module, type, /*isConstant=*/false,
+      isDynamic ? GlobalValue::ExternalLinkage : GlobalValue::InternalLinkage,
+      isDynamic ? nullptr : llvm::PoisonValue::get(type), "shared." + variable.name, nullptr,
+      GlobalValue::NotThreadLocal, SharedSpace);
+  global->setAlignment(llvm::Align(variable.alignment));
+  return global;
+}
+
+llvm::Value *Symbols::storageOf(ptx::VariableId id, llvm::IRBuilderBase &ir) {
+  const ptx::Variable &variable = job.program.module[id];
+  llvm::GlobalVariable *&global = variables[id];
+  if (!global)
+    global = isModuleData(variable) ? declareModuleData(job.module, job.program.module, id)
+                                    : declareShared(variable);
+  if (!variable.isManaged)
+    return global;
+  llvm::LoadInst *pointer = ir.CreateLoad(ir.getPtrTy(GlobalSpace), global);
+  pointer->setMetadata(llvm::LLVMContext::MD_invariant_load,
+                       llvm::MDNode::get(ir.getContext(), {}));
+  return pointer;
+}
+
+} // namespace backend

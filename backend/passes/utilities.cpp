@@ -1,0 +1,52 @@
+#include "backend/passes/utilities.h"
+
+#include "backend/machine.h"
+
+#include <llvm/IR/InstIterator.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Passes/StandardInstrumentations.h>
+
+namespace backend {
+
+bool runLlvmPasses(Job &job, llvm::ArrayRef<llvm::Function *> functions, llvm::StringRef passes) {
+  if (functions.empty())
+    return false;
+  llvm::PassInstrumentationCallbacks callbacks;
+  llvm::TimeProfilingPassesHandler profiler;
+  profiler.registerCallbacks(callbacks);
+  llvm::PassBuilder builder(&machineFor(job.target, job.options), {}, std::nullopt, &callbacks);
+  llvm::LoopAnalysisManager loopAnalyses;
+  llvm::FunctionAnalysisManager analyses;
+  llvm::CGSCCAnalysisManager callGraphAnalyses;
+  llvm::ModuleAnalysisManager moduleAnalyses;
+  builder.registerFunctionAnalyses(analyses);
+  builder.registerLoopAnalyses(loopAnalyses);
+  builder.registerModuleAnalyses(moduleAnalyses);
+  builder.crossRegisterProxies(loopAnalyses, analyses, callGraphAnalyses, moduleAnalyses);
+
+  llvm::FunctionPassManager manager;
+  llvm::cantFail(builder.parsePassPipeline(manager, passes));
+  bool changed = false;
+  for (llvm::Function *function : functions) {
+    changed |= !manager.run(*function, analyses).areAllPreserved();
+    analyses.clear(*function, "");
+  }
+  return changed;
+}
+
+std::vector<llvm::Function *> definedFunctions(llvm::Module &module) {
+  std::vector<llvm::Function *> functions;
+  for (llvm::Function &function : module)
+    if (!function.isDeclaration())
+      functions.push_back(&function);
+  return functions;
+}
+
+void defineUndefinedValues(llvm::Function &function) {
+  for (llvm::Instruction &instruction : llvm::instructions(function))
+    for (llvm::Use &use : instruction.operands())
+      if (llvm::isa<llvm::UndefValue>(use) && !llvm::isa<llvm::PoisonValue>(use))
+        use.set(llvm::Constant::getNullValue(use->getType()));
+}
+
+} // namespace backend

@@ -1,0 +1,21 @@
+// Small things that several passes need.
+#pragma once
+
+#include "backend/job.h"
+
+#include <llvm/ADT/StringRef.h>
+#include <llvm/IR/Function.h>
+
+namespace backend {
+
+/// Runs LLVM's function passes, spelled as for `opt -passes`, on some functions. Returns whether
+/// any changed.
+bool runLlvmPasses(Job &job, llvm::ArrayRef<llvm::Function *> functions, llvm::StringRef passes);
+
+std::vector<llvm::Function *> definedFunctions(llvm::Module &module);
+
+/// Replaces `undef` by zero. PTX lets a program read what it never wrote, and every use must then
+/// see the same value.
+void defineUndefinedValues(llvm::Function &function);
+
+} // namespace backend

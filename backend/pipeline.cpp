@@ -1,0 +1,112 @@
+// One kernel's way from the syntax tree to an object.
+#include "backend/compile.h"
+#include "backend/lower/symbols.h"
+#include "backend/machine.h"
+#include "backend/passes/passes.h"
+#include "backend/resources.h"
+
+#include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/IR/DiagnosticPrinter.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/Support/TimeProfiler.h>
+
+namespace backend {
+namespace {
+
+struct Pass {
+  llvm::StringRef name;
+  void (*run)(Job &);
+};
+
+constexpr Pass passes[] = {
+    {"lower", lowerKernel},
+    {"describe-target", describeTarget},
+    {"inline", inlineCalls},
+    {"pointers", recoverPointers},
+
+    // From here on registers are values, and each access has its final space.
+
+    // Waiting.
+    {"barriers", expandBarriers},
+
+    // Matrices.
+
+    // Expansion of the warp operations.
+    {"collectives", expandCollectives},
+
+    {"atomics", finishAtomics},
+    {"devlib", inlineDevlib},
+    {"describe-helpers", describeTarget},
+    {"shared-layout", layOutSharedMemory},
+
+    // From here on the IR is plain AMD code. Only this part depends on the level.
+    {"optimize", optimize},
+    {"inputs", dropUnusedInputs},
+};
+
+void verify(const Job &job, llvm::StringRef after) {
+  std::string faults;
+  llvm::raw_string_ostream out(faults);
+  if (llvm::verifyModule(job.module, &out))
+    llvm::reportFatalInternalError("invalid LLVM IR after '" + after + "': " + faults);
+}
+
+/// LLVM's warnings mean wrong code, such as a trap in place of an access, so they fail the kernel.
+void reportFromLlvm(const llvm::DiagnosticInfo *info, void *context) {
+  if (info->getSeverity() != llvm::DS_Error && info->getSeverity() != llvm::DS_Warning)
+    return;
+  Job &job = *static_cast<Job *>(context);
+  std::string message;
+  llvm::raw_string_ostream out(message);
+  llvm::DiagnosticPrinterRawOStream printer(out);
+  info->print(printer);
+  job.diagnostics.error(job.source().range,
+                        ("cannot compile for " + job.target.name + ": " + message).str());
+}
+
+bool runPasses(Job &job) {
+  for (const Pass &pass : passes) {
+    llvm::TimeTraceScope scope(pass.name);
+    pass.run(job);
+    if (job.diagnostics.hasErrors())
+      return false;
+    if (llvm::is_contained(job.options.dumpAfter, pass.name))
+      job.module.print(llvm::errs() << "; after " << pass.name << "\n", nullptr);
+    if (job.options.verify || &pass == std::end(passes) - 1)
+      verify(job, pass.name);
+  }
+  return true;
+}
+
+} // namespace
+
+llvm::ArrayRef<llvm::StringRef> passNames() {
+  static const auto names =
+      llvm::to_vector(llvm::map_range(passes, [](const Pass &pass) { return pass.name; }));
+  return names;
+}
+
+std::optional<CompiledKernel> compileKernel(const ir::Program &program, const ir::Kernel &kernel,
+                                            const Target &target, const Options &options,
+                                            ptx::Diagnostics &diagnostics) {
+  if (!checkKernel(program, kernel, target, options, diagnostics))
+    return std::nullopt;
+
+  llvm::LLVMContext context;
+  context.setDiscardValueNames(options.output == Output::Object && options.dumpAfter.empty());
+  std::unique_ptr<llvm::Module> module = createModule(context, target, options);
+  Job job{program, kernel, target, options, diagnostics, *module, Devlib(*module, target)};
+  context.setDiagnosticHandlerCallBack(reportFromLlvm, &job);
+  if (!runPasses(job))
+    return std::nullopt;
+  nameExportedSymbols(*module);
+
+  CompiledKernel compiled{emit(*module, target, options), {}, job.progressReason};
+  if (diagnostics.hasErrors())
+    return std::nullopt;
+  if (options.output == Output::Object)
+    compiled.resources = resourcesOf(compiled.code, target);
+  return compiled;
+}
+
+} // namespace backend

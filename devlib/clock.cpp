@@ -1,1 +1,0 @@
-#include "devlib/devlib.h"

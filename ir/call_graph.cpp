@@ -1,0 +1,158 @@
+#include "ir/passes.h"
+
+#include <llvm/ADT/GraphTraits.h>
+#include <llvm/ADT/SCCIterator.h>
+#include <llvm/ADT/Sequence.h>
+
+namespace ir {
+namespace {
+
+struct CallNode {
+  FunctionFacts *facts = nullptr;
+  std::vector<CallNode *> callees;
+};
+
+} // namespace
+} // namespace ir
+
+template <> struct llvm::GraphTraits<ir::CallNode *> {
+  using NodeRef = ir::CallNode *;
+  using ChildIteratorType = std::vector<NodeRef>::iterator;
+  static NodeRef getEntryNode(NodeRef node) { return node; }
+  static ChildIteratorType child_begin(NodeRef node) { return node->callees.begin(); }
+  static ChildIteratorType child_end(NodeRef node) { return node->callees.end(); }
+};
+
+namespace ir {
+namespace {
+
+using ptx::FunctionId;
+using ptx::Op;
+using ptx::Operand;
+
+template <typename Id> void sortUnique(std::vector<Id> &ids) {
+  llvm::sort(ids);
+  ids.erase(llvm::unique(ids), ids.end());
+}
+
+bool haveSameSizes(llvm::ArrayRef<ptx::Parameter> a, llvm::ArrayRef<ptx::Parameter> b) {
+  return llvm::equal(a, b, [](const ptx::Parameter &x, const ptx::Parameter &y) {
+    return x.size == y.size;
+  });
+}
+
+/// Whether the instruction depends on where the constant variables lie as a whole.
+bool needsAllConstants(const ptx::Instruction &instruction) {
+  if (instruction.space() != ptx::Space::Const)
+    return false;
+  return instruction.op == Op::Isspacep ||
+         (instruction.op == Op::Ld && !instruction[1].elements.empty() &&
+          instruction[1].elements[0].is(Operand::Kind::Register) &&
+          ptx::bitWidth(instruction[1].elements[0].type) < 64);
+}
+
+void collectUses(Program &program, FunctionId id) {
+  FunctionFacts &facts = program.functions[ptx::indexOf(id)];
+  bool usesAllConstants = false;
+  forEachReachable(program, id, [&](const ptx::Instruction &instruction) {
+    facts.mayExit |= instruction.op == Op::Exit;
+    usesAllConstants |= needsAllConstants(instruction);
+    ptx::forEachLeaf(instruction, [&](const Operand &operand) {
+      if (operand.is(Operand::Kind::Variable))
+        facts.variables.push_back(operand.variable());
+      if (operand.is(Operand::Kind::Function))
+        (instruction.op == Op::Call ? facts.callees : program.addressTaken)
+            .push_back(operand.function());
+    });
+  });
+  if (usesAllConstants)
+    for (auto [index, variable] : llvm::enumerate(program.module.variables))
+      if (variable.space == ptx::Space::Const && variable.linkage != ptx::Linkage::Extern)
+        facts.variables.push_back(ptx::VariableId(index));
+  sortUnique(facts.variables);
+}
+
+void numberAddresses(Program &program) {
+  for (const ptx::Variable &variable : program.module.variables)
+    for (const ptx::Relocation &relocation : variable.relocations)
+      if (relocation.target.is(Operand::Kind::Function))
+        program.addressTaken.push_back(relocation.target.function());
+  sortUnique(program.addressTaken);
+  // Multiples of 8, since C++ tells a virtual member function pointer by its low bit.
+  for (auto [index, id] : llvm::enumerate(program.addressTaken))
+    program.functions[ptx::indexOf(id)].address = 8 * (index + 1);
+}
+
+void addIndirectCallees(Program &program, FunctionId id) {
+  std::vector<FunctionId> &callees = program.functions[ptx::indexOf(id)].callees;
+  if (!program.addressTaken.empty())
+    forEachReachable(program, id, [&](const ptx::Instruction &instruction) {
+      if (instruction.op == Op::Call && !instruction[1].is(Operand::Kind::Function))
+        llvm::append_range(callees, indirectCallees(program, program.module[id], instruction));
+    });
+  sortUnique(callees);
+}
+
+void findCycles(Program &program) {
+  std::vector<CallNode> nodes(program.functions.size());
+  FunctionFacts rootFacts;
+  CallNode root{&rootFacts};
+  for (auto [node, facts] : llvm::zip(nodes, program.functions)) {
+    node.facts = &facts;
+    for (FunctionId callee : facts.callees)
+      node.callees.push_back(&nodes[ptx::indexOf(callee)]);
+    root.callees.push_back(&node);
+  }
+  // Components come callees first.
+  for (auto component = llvm::scc_begin(&root); !component.isAtEnd(); ++component) {
+    bool mayExit = llvm::any_of(*component, [](const CallNode *node) {
+      return node->facts->mayExit ||
+             llvm::any_of(node->callees, [](CallNode *callee) { return callee->facts->mayExit; });
+    });
+    for (CallNode *node : *component) {
+      node->facts->mayExit = mayExit;
+      node->facts->isRecursive = component.hasCycle();
+    }
+  }
+}
+
+} // namespace
+
+std::vector<FunctionId> indirectCallees(const Program &program, const ptx::Function &caller,
+                                        const ptx::Instruction &call) {
+  const ptx::Label &label = caller[call[3].label()];
+  std::vector<FunctionId> callees;
+  for (FunctionId id : program.addressTaken) {
+    const ptx::Function &function = program.module[id];
+    bool fits = label.kind == ptx::Label::Kind::CallTargets
+                    ? llvm::is_contained(label.callTargets, id)
+                    : haveSameSizes(function.signature.results, label.prototype.results) &&
+                          haveSameSizes(function.signature.parameters, label.prototype.parameters);
+    if (fits && !function.isKernel)
+      callees.push_back(id);
+  }
+  return callees;
+}
+
+void buildCallGraph(Program &program) {
+  auto ids = llvm::seq<uint32_t>(program.functions.size());
+  for (uint32_t id : ids)
+    collectUses(program, FunctionId{id});
+  numberAddresses(program);
+  for (uint32_t id : ids)
+    addIndirectCallees(program, FunctionId{id});
+  findCycles(program);
+}
+
+void dumpCallGraph(const Program &program, llvm::raw_ostream &out) {
+  for (auto [function, facts] : llvm::zip(program.module.functions, program.functions)) {
+    out << function.name << ":";
+    if (facts.address)
+      out << " address " << facts.address;
+    out << (facts.isRecursive ? " recursive" : "") << (facts.mayExit ? " exits" : "") << "\n";
+    for (FunctionId callee : facts.callees)
+      out << "  calls " << program.module[callee].name << "\n";
+  }
+}
+
+} // namespace ir
