@@ -16,7 +16,7 @@ def execute(
     """Runs every case. An executor that dies fails one case, and is started again for the rest."""
     outcomes: dict[str, Outcome] = {}
     with tempfile.TemporaryDirectory() as folder:
-        pending = []
+        pending: list[Json] = []
         for number, case in enumerate(cases):
             files = [Path(folder, f"{number}.{i}") for i in range(len(case["buffers"]))]
             for file, buffer in zip(files, case["buffers"], strict=True):

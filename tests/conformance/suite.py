@@ -13,7 +13,7 @@ import hashlib
 import json
 import lzma
 import struct
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -23,8 +23,12 @@ Json = dict[str, Any]
 FILL = b"\xcd"  # what a buffer without initial contents holds
 
 
+class Argument:
+    """What a kernel is given: a Param, or a Buffer for its address."""
+
+
 @dataclass(eq=False)
-class Buffer:
+class Buffer(Argument):
     """Device memory of one case. `compare` is a rule of compare.py; None means 'left unchanged'."""
 
     size: int
@@ -51,7 +55,7 @@ def updated(data: Any, **compare: Any) -> Buffer:
 
 
 @dataclass
-class Param:
+class Param(Argument):
     """A by-value kernel parameter. `pointers` maps byte offsets in it to (buffer, offset)."""
 
     data: bytes
@@ -74,7 +78,7 @@ class Launch:
     kernel: str
     grid: int | tuple[int, ...]
     block: int | tuple[int, ...]
-    params: list[Param | Buffer]
+    params: Sequence[Argument]
     dynamic_shared: int = 0
     cooperative: bool = False  # all blocks are resident at once and may wait for each other
 
@@ -127,6 +131,7 @@ class Builder:
             packed, pointers = bytearray(), []
             for given in launch.params:
                 param = pointer(given) if isinstance(given, Buffer) else given
+                assert isinstance(param, Param)
                 packed += bytes(-len(packed) % param.align)
                 for at, (buffer, offset) in (param.pointers or {}).items():
                     pointers.append([len(packed) + at, index(buffer), offset])

@@ -70,8 +70,8 @@ def assemble(cases: Path, library: Path, out: Path) -> list[Suite]:
     out.mkdir(parents=True, exist_ok=True)
     for name, text in texts.items():
         (out / f"{name}.ptx").write_bytes(text)
-        for file in cases.glob(f"{name}.*"):
-            shutil.copyfile(file, out / file.name)
+        for part in cases.glob(f"{name}.*"):
+            shutil.copyfile(part, out / part.name)
     return [Suite(out / f"{name}.ptx") for name in texts]
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from generate.common.frame import Case, noise, table
-from suite import updated
+from suite import Json, updated
 
 # Each thread draws a value from one cell. The values are compared in any order.
 TICKETS = {
@@ -73,6 +73,10 @@ EFFECTS = {
 
 def cases(seed: int) -> list[Case]:
     """%mem is fifteen random words and a zero."""
-    options = {"block": 80, "grid": 2, "buffers": {"mem": updated(noise(seed, 60, 1) + bytes(4))}}
+    options: Json = {
+        "block": 80,
+        "grid": 2,
+        "buffers": {"mem": updated(noise(seed, 60, 1) + bytes(4))},
+    }
     tickets = table(TICKETS, "ticket.", compare={"unordered": 4}, **options)
     return tickets + table(EFFECTS, **options)

@@ -16,7 +16,7 @@ from __future__ import annotations
 import math
 import re
 import textwrap
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,7 @@ from typing import Any
 import numpy as np
 
 from generate import command_line
-from suite import Buffer, Builder, Json, Launch, Param, result, source
+from suite import Argument, Buffer, Builder, Json, Launch, result, source
 
 Shape = int | tuple[int, ...]
 
@@ -43,7 +43,7 @@ class Case:
     block: Shape = 64
     grid: Shape = 1
     buffers: dict[str, Buffer] = field(default_factory=dict)
-    params: dict[str, Param | Buffer] = field(default_factory=dict)  # by declaration
+    params: Mapping[str, Argument] = field(default_factory=dict)  # by declaration
     symbols: dict[str, Buffer] = field(default_factory=dict)
     compare: Json = field(default_factory=dict)  # the rule for the result words
     directives: str = ""
@@ -170,7 +170,7 @@ def _kernel(name: str, case: Case, verbatim: bool) -> str:
 
 def _launch(name: str, case: Case, seed: int) -> Launch:
     threads, words = count(case.block) * count(case.grid), _used("o", case.body)
-    params: list[Param | Buffer] = [source(noise(seed, max(1024, 16 * threads)))]
+    params: list[Argument] = [source(noise(seed, max(1024, 16 * threads)))]
     if words:
         params.append(result(4 * words * threads, **case.compare))
     params += [*case.buffers.values(), *case.params.values()]

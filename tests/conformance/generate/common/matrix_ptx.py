@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from generate.common.matrix_data import BITS
-from suite import Buffer, Builder, Launch, Param
+from suite import Argument, Builder, Launch
 
 WARPS = 3  # one full 64-lane wave and half of a second
 THREADS = 32 * WARPS
@@ -118,7 +118,7 @@ class Module:
     def case(
         self,
         name: str,
-        params: Sequence[Param | Buffer],
+        params: Sequence[Argument],
         kernel: str | None = None,
         block: int | tuple[int, ...] = THREADS,
         grid: int | tuple[int, ...] = 1,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from generate.common.frame import Case, Module, call, main, noise, table, word_function
+from generate.common.frame import Case, Module, Shape, call, main, noise, table, word_function
 from generate.control import calls as control_calls
 from suite import updated
 
@@ -255,7 +255,7 @@ def _bounds() -> list[Case]:
     pressure = " ".join(f"ld.volatile.global.u32 %r{n}, [%d0+{4 * n}];" for n in live)
     pressure = f"mad.wide.u32 %d0, %lane, 4, %in; {pressure} bar.sync 0; "
     pressure += " ".join(_mark(f"%r{n}") for n in reversed(live))
-    shapes = {
+    shapes: dict[str, Shape] = {
         ".maxntid 128": 40, ".maxntid 128, 1, 1": (4, 8, 4), ".maxntid 4, 4, 4": 64,
         ".maxntid 32": (5, 3), ".reqntid 96": 96, ".reqntid 8, 3, 2": (8, 3, 2), ".reqntid 1": 1,
     }  # fmt: skip

@@ -190,11 +190,11 @@ def operands(seed: int) -> Iterator[Form]:
         ("cvt.f32.f16", 32, 32),
     ):
         yield _in_registers(opcode, target, source, seed)
-    for f, target in product((F32, F64), ("s32", "u32", "s64")):
-        form = _cvt(".rzi", target, f.name, values.near_integers(seed, f))
+    for f, integer in product((F32, F64), ("s32", "u32", "s64")):
+        form = _cvt(".rzi", integer, f.name, values.near_integers(seed, f))
         literals = [(f.encode(x),) for x in (-2.75, 2.0**31, 2.0**32, -(2.0**63), 1e30)]
         yield constants(form.name, form.signature, [*literals, (f.infinity,), (f.nan,)])
-        if target != "s64":
+        if integer != "s64":
             yield uniform(form)
     for form in (
         _cvt(".rz", "f32", "s32", values.inexact_integers(seed, 32)),

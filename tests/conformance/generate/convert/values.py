@@ -60,9 +60,9 @@ def near_integers(seed: int, f: Format) -> Rows:
     """Floats around small halves, the limits of the integer types, and the last fractions."""
     rng = Random(f"{seed} near {f.name}")
     points = [n * HALF for n in (1, 2, 3, 5)]
-    points += [(1 << f.fraction_bits) + d for d in (-HALF, 1)]
+    points += [(1 << f.fraction_bits) + d for d in (-HALF, Fraction(1))]
     limits = (1 << n for size in WIDTHS for n in (size - 1, size))
-    points += [limit + d for limit in limits for d in (-1, -HALF, Fraction(0), HALF)]
+    points += [limit + d for limit in limits for d in (Fraction(-1), -HALF, Fraction(0), HALF)]
     patterns = [*f.specials(), f.sign | f.nan, *f.signed(*_around(f, points))]
     patterns += [f.draw(rng, -2, high) for high in (6, 14, 31, 64) for _ in range(16)]
     return _column(patterns)

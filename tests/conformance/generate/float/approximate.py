@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 from itertools import product
 from random import Random
+from typing import Any
 
 from generate.common import floats as values
 from generate.common.floats import F32, F64, Format
@@ -57,7 +58,7 @@ def _small(seed: int) -> Rows:
     return [(F32.draw(rng, exponent),) for exponent in (*range(-30, 0), *range(-148, -30, 7))]
 
 
-def _unary(opcode: str, rows: Rows, corners: Rows, **rule: float) -> Iterator[Form]:
+def _unary(opcode: str, rows: Rows, corners: Rows, **rule: Any) -> Iterator[Form]:
     signature = f"{opcode[-3:]} -> {opcode[-3:]}"
     yield single(opcode, signature, rows, **rule)
     yield single(opcode, signature, corners, "corners")
@@ -104,7 +105,11 @@ def _transcendentals(seed: int, ftz: str) -> Iterator[Form]:
         yield single(opcode, "f32 -> f32", far, "up to 100 pi", abs=2**-13.7)
     whole = [(F32.encode(n),) for n in (-1e30, -200, -149, -140, -127, -1, 1, 24, 127, 129, 1e30)]
     ranges = ((-1, 1), (-125.9, 127.9), (-152, -126.1))
-    rows = [*whole, *_small(seed), *(row for span in ranges for row in _spread(seed, *span, 64))]
+    rows = [
+        *whole,
+        *_small(seed),
+        *(row for low, high in ranges for row in _spread(seed, low, high, 64)),
+    ]
     yield from _unary(f"ex2.approx{ftz}.f32", rows, corners, ulp=4)
 
 

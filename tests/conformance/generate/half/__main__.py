@@ -14,6 +14,7 @@ from generate.common.comparisons import FLOATING, combiners, set_value, setp, te
 from generate.common.floats import BF16, F16, F32, FORMATS, Format
 from generate.common.forms import Form, Rows, Topic, main, single, uniform, width
 from generate.float.scenarios import cancelling
+from suite import Json
 
 Table = Callable[[int, Format], Rows]
 
@@ -145,7 +146,7 @@ def compare(f: Format, seed: int) -> Iterator[Form]:
             yield setp(seed, each, name, rows, both=kind.packed)
         for ftz in kind.flushes:
             for _ in range(3):
-                options = {"ftz": ftz, "both": kind.packed}
+                options: Json = {"ftz": ftz, "both": kind.packed}
                 yield setp(seed, next(test), name, rows, combiner=next(combiner), **options)
                 if ftz:
                     yield setp(seed, next(test), name, rows, **options)

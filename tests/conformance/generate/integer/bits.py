@@ -144,7 +144,7 @@ def shifts(seed: int) -> Iterator[Form]:
         bits, opcode = width(kind), f"{op}.{kind}"
         noise = Random(f"{seed} shifts {bits}").getrandbits(bits) | 1 << bits - 1 | 1
         counts = sorted({*range(bits + 2), *_counts(bits), *HUGE_COUNTS})
-        rows = list(product((noise, noise >> 1, -1), counts))
+        rows: Rows = list(product((noise, noise >> 1, -1), counts))
         form = single(opcode, f"{kind} u32 -> {kind}", rows)
         sources = [f"%a, {n}" for n in (0, 1, bits - 1, bits, bits + 1, 257, -1)]
         yield form

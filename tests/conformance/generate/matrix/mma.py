@@ -133,8 +133,8 @@ def _picked(form: Form, values: Array, side: str) -> Operands:
     shown, picker = np.resize(values, a if side == "a" else b), _picker(b if side == "a" else a)
     picked = np.broadcast_to(picker.any(axis=1, keepdims=True), shown.shape)
     shown[picked] = np.resize(values, picked.sum())
-    pair = (shown, picker) if side == "a" else (picker, shown)
-    return Operands(*pair, np.zeros(c), data.exact(form.d))
+    left, right = (shown, picker) if side == "a" else (picker, shown)
+    return Operands(left, right, np.zeros(c), data.exact(form.d))
 
 
 def _codes(kind: str, random: Random) -> Array:
@@ -266,8 +266,10 @@ def _integer() -> Table:
 
 def _fp8() -> Table:
     for k, d, a, b in product((16, 32), ("f16", "f32"), FLOAT8, FLOAT8):
-        flavours = [every_a, every_b] + ([uniform, special, too_large] if a == b else [])
-        yield Form(16, k, d, a, b, d), flavours
+        yield (
+            Form(16, k, d, a, b, d),
+            [every_a, every_b, *([uniform, special, too_large] if a == b else [])],
+        )
 
 
 def _sparse() -> Table:

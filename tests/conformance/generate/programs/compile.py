@@ -9,8 +9,9 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from generate.common.cuda import CUDA
+
 SOURCES = Path(__file__).resolve().parent
-CUDA = Path(os.environ.get("CUDA_PATH", "/usr/local/cuda"))
 
 # Debug information spells out the build folder among offsets that must not move, so the folder
 # is given a name as long as the one that replaces it.

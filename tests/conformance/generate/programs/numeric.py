@@ -119,7 +119,9 @@ def raytrace(cases: Cases) -> None:
     width, height = 26, 20
     cells = [(x, y, 1.5 * ((x + y) % 2)) for x in (-3, -1, 1, 3) for y in (-2, 0, 2)]
     n = len(cells)
-    centres = np.array(cells, np.float32) + cases.reals(n, 3) * np.float32([0.1, 0.1, 1.5])
+    centres = np.array(cells, np.float32) + cases.reals(n, 3) * np.array(
+        [0.1, 0.1, 1.5], np.float32
+    )
     radii = cases.reals(n, 1, low=0.7, high=0.9)
     colours, mirrors = cases.reals(n, 3, low=0.2), cases.reals(n, 1, low=0.1, high=0.5)
     arrays = (_box_tree(centres, radii), np.hstack((centres, radii, colours, mirrors)))

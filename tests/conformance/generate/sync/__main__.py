@@ -50,7 +50,7 @@ def _barriers() -> list[Case]:
 
 def _reductions() -> list[Case]:
     """Four reductions in a row: of a random, a false, a true and an almost false predicate."""
-    tests = ("lt.s32 %p0, %i0, 0", "gt.u32 %p0, %t, 999", "lt.u32 %p0, %t, 999")
+    tests: tuple[str, ...] = ("lt.s32 %p0, %i0, 0", "gt.u32 %p0, %t, 999", "lt.u32 %p0, %t, 999")
     tests += ("eq.u32 %p0, %t, 40",)
 
     def four(opcode: str, operands: str) -> str:

@@ -7,18 +7,16 @@ every partial sum exact, so that the order of accumulation does not matter.
 from __future__ import annotations
 
 import math
-import os
-import shutil
-import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from generate import command_line
+from generate.common.cuda import nvcc_ptx
 from generate.common.matrix_data import Array, Random, encode, exact, integers, random_for
-from suite import Buffer, Builder, Launch, Param, result, scalar, source, updated
+from suite import Argument, Buffer, Builder, Launch, result, scalar, source, updated
 
 SOURCES = Path(__file__).resolve().parent
 THREADS = 128
@@ -28,7 +26,7 @@ M, N = 128, 128  # of the GEMMs, whose blocks compute 128 x 64
 @dataclass
 class Work:
     grid: tuple[int, ...]
-    params: list[Param | Buffer]
+    params: Sequence[Argument]
     multiply_accumulates: int
 
 
@@ -36,7 +34,7 @@ def _given(values: Array, kind: str) -> Buffer:
     return source(encode(values, kind))
 
 
-def _gemm(factors: Array, kind: str, c: Buffer, *extra: Param | Buffer) -> Work:
+def _gemm(factors: Array, kind: str, c: Buffer, *extra: Argument) -> Work:
     """`factors` has k columns; its first M rows are A and the others are B."""
     k = factors.shape[1]
     a, b = (_given(part, kind) for part in (factors[:M], factors[M:]))
@@ -138,13 +136,6 @@ KERNELS: dict[Callable[[Random], Work], tuple[str, str, str]] = {
 }
 
 
-def compile_to_ptx(name: str, target: str) -> str:
-    nvcc = shutil.which("nvcc") or f"{os.environ.get('CUDA_HOME', '/usr/local/cuda')}/bin/nvcc"
-    command = [nvcc, "-ptx", "-std=c++17", f"-arch={target}", f"{name}.cu", "-o", "/dev/stdout"]
-    ptx = subprocess.run(command, cwd=SOURCES, stdout=subprocess.PIPE, text=True, check=True).stdout
-    return "".join(line for line in ptx.splitlines(True) if not line.endswith("inline asm\n"))
-
-
 def main() -> None:
     options = command_line(__doc__)
     rows = ["case\tinput\taccumulator\tmultiply_accumulates"]
@@ -152,7 +143,7 @@ def main() -> None:
         name, builder = describe.__name__, Builder()
         work = describe(random_for(options.seed, name))
         builder.add(name, Launch(name, work.grid, THREADS, work.params))
-        builder.write(options.out / "tensor" / name, compile_to_ptx(name, target))
+        builder.write(options.out / "tensor" / name, nvcc_ptx(SOURCES / f"{name}.cu", target))
         rows.append(f"{name}\t{factor}\t{accumulator}\t{work.multiply_accumulates}")
     (options.out / "tensor" / "work.tsv").write_text("\n".join(rows) + "\n")
 

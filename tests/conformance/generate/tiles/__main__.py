@@ -6,6 +6,7 @@ Needs a Python with Triton 3.6, but no GPU. native_tiles.py builds the same kern
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from triton.backends.compiler import GPUTarget
@@ -13,7 +14,7 @@ from triton.backends.compiler import GPUTarget
 from generate import command_line
 from generate.common.matrix_data import BITS, Random, encode, exact, integers, random_for
 from generate.tiles.kernels import KERNELS, SHARED, THREADS, Kernel, build
-from suite import Buffer, Builder, Launch, Param, result, scalar, source
+from suite import Argument, Builder, Launch, result, scalar, source
 
 M, N = 128, 128
 NO_SCRATCH = [scalar("Q", 0), scalar("Q", 0)]
@@ -35,7 +36,7 @@ GEMMS = {
 @dataclass
 class Work:
     grid: tuple[int, ...]
-    params: list[Param | Buffer]
+    params: Sequence[Argument]
     multiply_accumulates: int
 
 
@@ -69,7 +70,7 @@ def main() -> None:
         work = describe(kernel, random_for(options.seed, f"tiles/{name}"))
         capability = 89 if kernel.factor in ("e4m3", "e5m2") else 80
         compiled = build(kernel, GPUTarget("cuda", capability, 32))
-        launch = Launch(compiled.name, work.grid, THREADS, work.params + NO_SCRATCH, SHARED)
+        launch = Launch(compiled.name, work.grid, THREADS, [*work.params, *NO_SCRATCH], SHARED)
         builder = Builder()
         builder.add(name, launch)
         builder.write(options.out / "tiles" / name, compiled.asm["ptx"])
