@@ -36,6 +36,7 @@ struct Job {
   Devlib devlib;
   llvm::Function *entry = nullptr; // the kernel, once it is lowered
   std::string progressReason;
+  bool flushesSingles = false; // the wave's mode flushes f32 subnormals
 
   const ptx::Function &source() const { return program.module[kernel.id]; }
   /// The block's shape, if `.reqntid` fixes it.

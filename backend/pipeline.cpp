@@ -19,12 +19,17 @@ struct Pass {
 };
 
 constexpr Pass passes[] = {
+    {"denormal-mode", chooseDenormalMode},
     {"lower", lowerKernel},
+    {"float-idioms", simplifyFloatIdioms},
+    {"fuse", fuseMultiplyAdd},
     {"describe-target", describeTarget},
     {"inline", inlineCalls},
     {"pointers", recoverPointers},
 
     // From here on registers are values, and each access has its final space.
+
+    {"floats", expandFloats},
 
     // Waiting.
     {"barriers", expandBarriers},
@@ -41,6 +46,7 @@ constexpr Pass passes[] = {
 
     // From here on the IR is plain AMD code. Only this part depends on the level.
     {"optimize", optimize},
+    {"float-selection", steerFloatSelection},
     {"inputs", dropUnusedInputs},
 };
 

@@ -37,6 +37,22 @@ void finishAtomics(Job &job);
 
 // Floating point.
 
+/// Decides from the PTX whether the kernel runs with f32 subnormals flushed. Before lowering.
+void chooseDenormalMode(Job &job);
+
+/// Removes the directed roundings of CUDA's `expf` and `round`. Straight after lowering.
+void simplifyFloatIdioms(Job &job);
+
+/// Fuses the products and sums that PTX lets us. Before inlining, so that no option changes which.
+void fuseMultiplyAdd(Job &job);
+
+/// Expands the `ptx.float.*` placeholders. Before the passes that look at what a kernel computes.
+void expandFloats(Job &job);
+
+/// Keeps instruction selection from merging two roundings, or repeating the hardware's saturation.
+/// Last before code generation.
+void steerFloatSelection(Job &job);
+
 // Warps and barriers.
 
 /// Keeps each PTX barrier with the hardware's or in software. Only collectives are left of them.

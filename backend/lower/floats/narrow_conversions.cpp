@@ -1,0 +1,149 @@
+// cvt to and from the packed formats of eight bits or fewer: FP8, FP6, FP4, ue8m0 and s2f6.
+#include "backend/floats/minifloats.h"
+#include "backend/lower/floats/modifiers.h"
+#include "backend/lower/rules.h"
+
+#include <llvm/IR/IntrinsicsAMDGPU.h>
+
+namespace backend {
+
+using namespace llvm;
+using ptx::Mod;
+using ptx::Op;
+
+// Two f32 sources, of which the first is the upper lane, or one packed source. bf16 becomes f32.
+static Value *readPair(Emitter &e, const ptx::Instruction &instruction) {
+  Value *first = e.read(instruction[1]);
+  if (instruction.types[1] == ptx::Type::F32)
+    return vectorOf(e.ir, {e.read(instruction[2]), first});
+  return instruction.types[1] == ptx::Type::BF16x2 ? widen(e.ir, first, e.ir.getFloatTy()) : first;
+}
+
+// The two bytes of an i16, each as an i32.
+static Value *bytesOf(IRBuilderBase &ir, Value *pair) {
+  return ir.CreateZExt(ir.CreateBitCast(pair, FixedVectorType::get(ir.getInt8Ty(), 2)),
+                       FixedVectorType::get(ir.getInt32Ty(), 2));
+}
+
+static void lowerToMinifloats(Emitter &e, const ptx::Instruction &instruction) {
+  IRBuilderBase &ir = e.ir;
+  Minifloat format = Minifloat::of(instruction.type());
+  Value *codes =
+      encodeMinifloats(ir, e.job, format, readPair(e, instruction), instruction.has(Mod::Relu));
+  if (format.bits() == 4)
+    codes = ir.CreateTrunc(ir.CreateOr(codes, ir.CreateLShr(codes, 4)), ir.getInt8Ty());
+  e.write(instruction[0], codes);
+}
+
+// PTX gives 16 random bits to each two of the four values, and does not say how they share them.
+// One takes the bits as they are and the other reversed, so each has its own most significant ones.
+static void lowerToMinifloatsRandomly(Emitter &e, const ptx::Instruction &instruction) {
+  IRBuilderBase &ir = e.ir;
+  Minifloat format = Minifloat::of(instruction.type());
+  Value *sources = e.read(instruction[1]);
+  Value *random = e.read(instruction[2]);
+  if (format.bits() == 4) // a pair takes the same byte of each half
+    random =
+        ir.CreateIntrinsic(Intrinsic::amdgcn_perm, {}, {random, random, ir.getInt32(0x03010200)});
+  Value *reversed = ir.CreateUnaryIntrinsic(Intrinsic::bitreverse, random);
+  Value *shares[] = {ir.CreateAnd(reversed, 0xffff), ir.CreateLShr(random, 16),
+                     ir.CreateLShr(reversed, 16), ir.CreateAnd(random, 0xffff)};
+
+  SmallVector<Value *, 4> rounded;
+  for (auto [index, share] : enumerate(shares))
+    rounded.push_back(e.devlib("ptx_round_randomly",
+                               {ir.CreateExtractElement(sources, index), share,
+                                ir.getInt32(format.fractionBits), ir.getInt32(1 - format.bias())}));
+  Type *type = e.typeOf(instruction.type());
+  Value *result = Constant::getNullValue(type);
+  for (size_t first : {0, 2}) {
+    Value *codes =
+        encodeMinifloats(ir, e.job, format, vectorOf(ir, {rounded[first + 1], rounded[first]}),
+                         instruction.has(Mod::Relu));
+    if (format.bits() == 4)
+      codes = ir.CreateAnd(ir.CreateOr(codes, ir.CreateLShr(codes, 4)), 0xff);
+    result = ir.CreateOr(ir.CreateShl(result, type->getIntegerBitWidth() / 2),
+                         ir.CreateZExt(codes, type));
+  }
+  e.write(instruction[0], result);
+}
+
+static void lowerFromMinifloats(Emitter &e, const ptx::Instruction &instruction) {
+  IRBuilderBase &ir = e.ir;
+  Minifloat format = Minifloat::of(instruction.types[1]);
+  Value *codes = ir.CreateZExt(e.read(instruction[1]), ir.getInt16Ty());
+  if (format.bits() == 4)
+    codes = ir.CreateOr(codes, ir.CreateShl(codes, 4));
+  Value *halves = decodeMinifloats(ir, e.job, format, codes);
+  e.write(instruction[0], instruction.has(Mod::Relu) ? rectify(ir, halves) : halves);
+}
+
+static void lowerToScales(Emitter &e, const ptx::Instruction &instruction) {
+  auto encode = [&](ArrayRef<Value *> lane) {
+    return e.devlib("ptx_encode_ue8m0", {lane[0], e.ir.getInt1(instruction.has(Mod::Rp)),
+                                         e.ir.getInt1(instruction.has(Mod::Satfinite))});
+  };
+  e.write(instruction[0], forEachLane(e.ir, readPair(e, instruction), encode));
+}
+
+static Value *decodeScales(Emitter &e, Value *codes) {
+  return forEachLane(e.ir, bytesOf(e.ir, codes),
+                     [&](ArrayRef<Value *> lane) { return e.devlib("ptx_decode_ue8m0", lane); });
+}
+
+static void lowerFromScales(Emitter &e, const ptx::Instruction &instruction) {
+  e.write(instruction[0], upperHalf(e.ir, decodeScales(e, e.read(instruction[1]))));
+}
+
+static Value *readScaleCodes(Emitter &e, const ptx::Instruction &instruction) {
+  constexpr uint16_t twoOnes = 0x7f7f;
+  return bytesOf(e.ir, instruction.has(Mod::ScaledN2Ue8m0) ? e.readBits(instruction.operands.back())
+                                                           : e.ir.getInt16(twoOnes));
+}
+
+static void lowerToFixedPoint(Emitter &e, const ptx::Instruction &instruction) {
+  auto encode = [&](ArrayRef<Value *> lane) {
+    return e.devlib("ptx_encode_s2f6",
+                    {lane[0], lane[1], e.ir.getInt1(instruction.has(Mod::Relu))});
+  };
+  Value *pair = readPair(e, instruction);
+  e.write(instruction[0], forEachLane(e.ir, {pair, readScaleCodes(e, instruction)}, encode));
+}
+
+static void lowerFromFixedPoint(Emitter &e, const ptx::Instruction &instruction) {
+  IRBuilderBase &ir = e.ir;
+  auto decode = [&](ArrayRef<Value *> lane) {
+    return e.devlib("ptx_decode_s2f6",
+                    {lane[0], lane[1], ir.getInt1(instruction.has(Mod::Satfinite))});
+  };
+  Value *codes = bytesOf(ir, e.read(instruction[1]));
+  Value *pair = upperHalf(ir, forEachLane(ir, {codes, readScaleCodes(e, instruction)}, decode));
+  e.write(instruction[0], instruction.has(Mod::Relu) ? rectify(ir, pair) : pair);
+}
+
+template <size_t side, ptx::Type type> static bool hasType(const ptx::Instruction &instruction) {
+  return instruction.types[side] == type;
+}
+
+template <size_t side, unsigned count>
+static bool hasMinifloats(const ptx::Instruction &instruction) {
+  ptx::Type type = instruction.types[side];
+  return ptx::isFloat(type) && ptx::elementCount(type) == count &&
+         ptx::bitWidth(ptx::elementType(type)) <= 8;
+}
+
+Rules narrowConversionRules() {
+  constexpr size_t to = 0;
+  constexpr size_t from = 1;
+  return {
+      {.op = Op::Cvt, .lower = lowerToScales, .when = hasType<to, ptx::Type::UE8M0x2>},
+      {.op = Op::Cvt, .lower = lowerFromScales, .when = hasType<from, ptx::Type::UE8M0x2>},
+      {.op = Op::Cvt, .lower = lowerToFixedPoint, .when = hasType<to, ptx::Type::S2F6x2>},
+      {.op = Op::Cvt, .lower = lowerFromFixedPoint, .when = hasType<from, ptx::Type::S2F6x2>},
+      {.op = Op::Cvt, .lower = lowerToMinifloats, .when = hasMinifloats<to, 2>},
+      {.op = Op::Cvt, .lower = lowerToMinifloatsRandomly, .when = hasMinifloats<to, 4>},
+      {.op = Op::Cvt, .lower = lowerFromMinifloats, .when = hasMinifloats<from, 2>},
+  };
+}
+
+} // namespace backend
