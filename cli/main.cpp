@@ -1,1 +1,126 @@
-int main() { return 2; }
+#include "cli/batch.h"
+#include "cli/command_line.h"
+#include "cli/console.h"
+#include "cli/depfile.h"
+#include "cli/files.h"
+#include "cli/inputs.h"
+#include "cli/listing.h"
+#include "cli/manifest.h"
+#include "cli/plan.h"
+#include "cli/resume.h"
+#include "cli/summary.h"
+#include "cli/time_trace.h"
+
+#include <fmt/format.h>
+#include <llvm/ADT/STLExtras.h>
+
+namespace cli {
+namespace {
+
+/// A run of hours should not end in "no such folder".
+llvm::Error prepareOutputs(llvm::ArrayRef<Unit> units, const Settings &settings) {
+  for (const std::string &folder :
+       {resumeFolder(settings), settings.cacheFolder, settings.temporariesFolder})
+    if (!folder.empty())
+      if (llvm::Error error = createFolder(folder))
+        return error;
+  for (const std::string &file :
+       {units.empty() ? "" : units.front().outputPath, settings.reportFile, settings.dependencyFile,
+        settings.timeTraceFile})
+    if (!file.empty())
+      if (llvm::Error error = checkWritable(file))
+        return error;
+  return llvm::Error::success();
+}
+
+void reportUnmatchedPatterns(llvm::ArrayRef<ModuleRecord> modules, const Settings &settings,
+                             Console &console) {
+  // Another shard, or a module that could not be read, may hold the kernel.
+  if (settings.shard || settings.emit == Emit::Ptx ||
+      llvm::any_of(modules, [](const ModuleRecord &module) { return !module.reason.empty(); }))
+    return;
+  auto isMatched = [&](const std::string &pattern) {
+    return llvm::any_of(modules, [&](const ModuleRecord &module) {
+      return llvm::any_of(module.kernels, [&](const KernelRecord &kernel) {
+        return matchesKernel(pattern, kernel.name);
+      });
+    });
+  };
+  for (const std::string &pattern : settings.kernelPatterns)
+    if (!isMatched(pattern))
+      console.report(
+          generalError("no kernel matches '" + pattern + "'").note("--list shows the kernels"));
+  for (const ThreadLimit &limit : settings.threadLimits)
+    if (settings.kernelPatterns.empty() && !isMatched(limit.pattern))
+      console.report(generalWarning("no kernel matches '" + limit.pattern + "' of -maxntid"));
+}
+
+void compile(const Inputs &inputs, llvm::ArrayRef<Unit> units, const Settings &settings,
+             Console &console) {
+  TimeTrace trace;
+  if (!settings.timeTraceFile.empty())
+    startTimeTrace();
+  BatchResult result = runBatch(units, settings, console, trace);
+  reportUnmatchedPatterns(result.modules, settings, console);
+
+  if (settings.writesManifest())
+    console.report(writeManifest(inputs, result, settings));
+  if (!settings.reportFile.empty())
+    console.report(writeReport(inputs, result, settings));
+  if (!settings.dependencyFile.empty() && settings.action == Action::Compile)
+    console.report(writeDepfile(settings.dependencyFile,
+                                settings.isBatch() ? manifestPath(settings) : units[0].outputPath,
+                                inputs));
+  if (!settings.timeTraceFile.empty()) {
+    trace.add(finishTimeTrace());
+    console.report(writeFile(settings.timeTraceFile, trace.merge()));
+  }
+  if (!settings.quiet &&
+      (settings.isBatch() || settings.verbose || settings.action == Action::Check))
+    printSummary(result.modules, result.statistics, settings, console);
+}
+
+ExitStatus merge(const Settings &settings, Console &console) {
+  llvm::Expected<std::vector<ModuleRecord>> modules = mergeManifests(settings);
+  if (console.report(modules.takeError()))
+    return Failure;
+  if (!settings.quiet)
+    console.line(fmt::format(
+        "Merged {}, {} with failures.", countOf(modules->size(), "module"),
+        llvm::count_if(*modules, [](const ModuleRecord &each) { return each.hasFailures(); })));
+  return Success;
+}
+
+ExitStatus run(const Settings &settings) {
+  Console console(settings);
+  if (settings.action == Action::MergeManifests)
+    return merge(settings, console);
+
+  Inputs inputs = openInputs(settings, console);
+  // One output must not be made of a part of the input, unless the user has asked for that.
+  bool isAllOrNothing = settings.action == Action::Compile && !settings.keepGoing &&
+                        (!settings.isBatch() || settings.link);
+  if (console.hasErrors() && isAllOrNothing)
+    return Failure;
+  llvm::Expected<std::vector<Unit>> units = planUnits(inputs, settings);
+  if (console.report(units.takeError()))
+    return WrongUsage;
+  if (units->empty() && !settings.shard)
+    return Failure; // openInputs has said why
+
+  if (settings.action == Action::List)
+    listInputs(*units, settings, console);
+  else if (!console.report(prepareOutputs(*units, settings)))
+    compile(inputs, *units, settings, console);
+  return console.hasErrors() ? Failure : Success;
+}
+
+} // namespace
+} // namespace cli
+
+int main(int count, const char **arguments) {
+  auto request = cli::parseCommandLine(llvm::ArrayRef(arguments, count).drop_front());
+  if (const auto *settings = std::get_if<cli::Settings>(&request))
+    return cli::run(*settings);
+  return std::get<cli::ExitStatus>(request);
+}

@@ -4,3 +4,6 @@ target_precompile_headers(ptx2hsaco_frontend PRIVATE
   <fmt/format.h> <llvm/ADT/DenseMap.h> <llvm/ADT/STLExtras.h> <llvm/ADT/StringExtras.h>
   <llvm/ADT/StringMap.h> <llvm/Support/Error.h> <llvm/Support/MemoryBuffer.h>
   <llvm/Support/raw_ostream.h>)
+
+find_library(PTX2HSACO_LZ4 lz4 REQUIRED)
+target_link_libraries(ptx2hsaco_frontend PRIVATE "${PTX2HSACO_LZ4}")

@@ -18,7 +18,7 @@ target_compile_definitions(test_support PUBLIC
 # One program holds every unit/**/NAME_test.cpp, and each file is one test of CTest.
 file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" unit/*_test.cpp)
 add_executable(unit_tests ${unit_sources})
-target_link_libraries(unit_tests PRIVATE test_support $<TARGET_NAME_IF_EXISTS:ptx2hsaco_backend>)
+target_link_libraries(unit_tests PRIVATE test_support ptx2hsaco_cli)
 foreach(source IN LISTS unit_sources)
   get_filename_component(stem "${source}" NAME_WE)
   string(REGEX REPLACE "_test\\.cpp$" "" name "${source}")

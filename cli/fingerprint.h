@@ -1,0 +1,39 @@
+// Keys that are equal only if two compilations would give the same result.
+#pragma once
+
+#include "backend/options.h"
+#include "backend/target.h"
+#include "cli/digest.h"
+#include "ir/program.h"
+
+#include <optional>
+#include <vector>
+
+namespace cli {
+
+/// The compiler's build, a target and options.
+Digest fingerprint(const backend::Target &target, const backend::Options &options);
+
+class Fingerprints {
+public:
+  explicit Fingerprints(const ir::Program &program);
+
+  /// Of the sources' names and every byte of their texts.
+  Digest ofText() const { return text; }
+  /// Of all that a kernel's object depends on, and not of where it stands or what surrounds it.
+  Digest ofKernel(const ir::Kernel &kernel, const backend::Options &options);
+
+private:
+  Digest ofFunction(ptx::FunctionId id, bool withLines);
+  Digest ofVariable(ptx::VariableId id);
+  void add(Hasher &hasher, ptx::FunctionId id) const;
+  void add(Hasher &hasher, const ptx::Operand &operand);
+  void add(Hasher &hasher, const ptx::Signature &signature);
+
+  const ir::Program &program;
+  Digest text;
+  std::vector<std::optional<Digest>> functions;
+  std::vector<std::optional<Digest>> variables;
+};
+
+} // namespace cli

@@ -1,0 +1,78 @@
+// What became of a module: the contents of manifests, reports and summaries.
+#pragma once
+
+#include "backend/compile.h"
+#include "frontend/ast.h"
+#include "frontend/diagnostics.h"
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace cli {
+
+enum class Status {
+  Compiled, // it is in the output
+  Accepted, // it passed the checks, but no output was asked for or another failure prevented it
+  Failed,
+};
+
+struct TargetRecord {
+  std::string target;
+  Status status = Status::Accepted;
+  std::string reason; // of a failure
+  std::optional<backend::Resources> resources;
+  std::string progressReason;
+};
+
+struct ParameterRecord {
+  uint64_t offset = 0;
+  uint64_t size = 0;
+  uint64_t alignment = 1;
+};
+
+struct KernelRecord {
+  std::string name;
+  std::vector<ParameterRecord> parameters;
+  std::optional<ptx::Dimensions> maxThreads;
+  std::optional<ptx::Dimensions> requiredThreads;
+  std::vector<TargetRecord> targets; // in the order of Settings::targets
+
+  bool hasFailed() const;
+};
+
+struct VariableRecord {
+  std::string name;
+  std::string symbol;
+  std::string space;
+  uint64_t size = 0;
+  uint64_t alignment = 1;
+  bool isManaged = false;
+};
+
+struct SourceRecord {
+  std::string input;
+  uint64_t module = 0;
+  std::optional<uint64_t> fatbinOffset;
+  std::string sha256; // of the fatbin, or of the PTX file
+  std::string ptxTarget;
+};
+
+struct ModuleRecord {
+  uint64_t index = 0;
+  std::string name;
+  std::vector<SourceRecord> sources;
+  std::string file; // empty if none was written
+  std::string sha256;
+  std::string reason; // of a failure that is no single kernel's
+  std::vector<VariableRecord> variables;
+  std::vector<KernelRecord> kernels;
+  std::vector<ptx::Diagnostic> diagnostics;
+
+  bool hasFailures() const;
+  /// Several targets, and several kernels that call one function, often meet the same problem.
+  void removeRepeatedDiagnostics();
+};
+
+} // namespace cli

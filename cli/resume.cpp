@@ -1,0 +1,70 @@
+#include "cli/resume.h"
+
+#include "cli/cache.h"
+#include "cli/files.h"
+#include "cli/fingerprint.h"
+#include "cli/json.h"
+
+#include <llvm/Support/MemoryBuffer.h>
+
+namespace cli {
+namespace {
+
+Digest keyOf(const Unit &unit, const Settings &settings) {
+  Hasher hasher;
+  hasher.add(unit.sources.size(), settings.targets.size());
+  for (const SourceModule *source : unit.sources)
+    hasher.add(source->input->path, source->number, source->fatbinOffset, source->bytes);
+  for (const backend::Target &target : settings.targets)
+    hasher.add(fingerprint(target, settings.options));
+  PtxTarget ptxTarget = settings.ptxTarget.value_or(PtxTarget{});
+  hasher.add(settings.link, settings.kernelPatterns, ptxTarget.architecture, ptxTarget.variant,
+             settings.emit, settings.compress, settings.keepGoing,
+             settings.warnings == Warnings::AsErrors);
+  for (const ThreadLimit &limit : settings.threadLimits)
+    hasher.add(limit.pattern, limit.threads);
+  return hasher.finish();
+}
+
+} // namespace
+
+std::string resumeFolder(const Settings &settings) {
+  return settings.writesManifest() ? joinPath(settings.outputFolder, ".resume") : "";
+}
+
+Receipt::Receipt(const Unit &unit, const Settings &settings) : unit(unit) {
+  if (!settings.writesManifest() || settings.observesJobs())
+    return;
+  path = joinPath(resumeFolder(settings), unit.name);
+  key = keyOf(unit, settings);
+}
+
+std::optional<ModuleRecord> Receipt::read() const {
+  std::optional<std::string> text = path.empty() ? std::nullopt : readSealed(path, key);
+  if (!text)
+    return std::nullopt;
+  auto value = llvm::expectedToOptional(llvm::json::parse(*text));
+  if (!value)
+    return std::nullopt;
+  llvm::json::Path::Root root;
+  llvm::json::ObjectMapper in(*value, root);
+  ModuleRecord record;
+  if (!in || !in.map("module", record) || !in.map("diagnostics", record.diagnostics))
+    return std::nullopt;
+  record.index = unit.index;
+
+  auto output = llvm::MemoryBuffer::getFile(unit.outputPath);
+  if (!output || sha256((*output)->getBuffer()) != record.sha256)
+    return std::nullopt;
+  return record;
+}
+
+llvm::Error Receipt::write(const ModuleRecord &record) const {
+  if (path.empty() || record.file.empty())
+    return llvm::Error::success();
+  return writeSealed(
+      path, key,
+      formatJson(llvm::json::Object{{"module", record}, {"diagnostics", record.diagnostics}}));
+}
+
+} // namespace cli
