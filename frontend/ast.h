@@ -23,6 +23,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace ptx {
@@ -140,6 +141,13 @@ struct Signature {
   std::vector<Parameter> parameters;
 };
 
+/// Whether the results and parameters agree in number and size, so that one call fits both.
+inline bool haveSameLayout(const Signature &a, const Signature &b) {
+  auto sameSize = [](const Parameter &x, const Parameter &y) { return x.size == y.size; };
+  return llvm::equal(a.results, b.results, sameSize) &&
+         llvm::equal(a.parameters, b.parameters, sameSize);
+}
+
 struct Label {
   enum class Kind : uint8_t { Code, BranchTargets, CallTargets, Prototype };
 
@@ -173,6 +181,8 @@ struct Variable {
   std::optional<FunctionId> owner;  // the function that declares it, as a parameter too
   std::vector<uint8_t> initializer; // may be shorter than `size`; the rest is zero
   std::vector<Relocation> relocations;
+  /// An opaque variable's initialiser: `{filter_mode = nearest}`.
+  std::vector<std::pair<llvm::StringRef, llvm::StringRef>> properties;
   SourceRange range;
 };
 
@@ -207,6 +217,13 @@ struct Function {
   const Label &operator[](LabelId id) const { return labels[indexOf(id)]; }
 };
 
+/// `.alias name, target;`. It matters only to other modules, which may call `name`.
+struct Alias {
+  FunctionId name{};
+  FunctionId target{};
+  SourceRange range;
+};
+
 struct Module {
   std::vector<std::shared_ptr<const Source>> sources; // several after linking
   std::vector<std::unique_ptr<llvm::BumpPtrAllocator>> arenas;
@@ -215,6 +232,7 @@ struct Module {
   std::vector<std::string> files; // `.file`, numbered densely
   std::vector<Variable> variables;
   std::vector<Function> functions; // a use of an `.alias` names the function that it stands for
+  std::vector<Alias> aliases;
 
   const Variable &operator[](VariableId id) const { return variables[indexOf(id)]; }
   const Function &operator[](FunctionId id) const { return functions[indexOf(id)]; }

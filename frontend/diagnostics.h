@@ -1,5 +1,6 @@
 #pragma once
 
+#include "frontend/limits.h"
 #include "frontend/source.h"
 
 #include <llvm/Support/raw_ostream.h>
@@ -20,7 +21,7 @@ struct Diagnostic {
   unsigned line = 0; // from 1; 0 when the message has no place
   unsigned column = 0;
   unsigned length = 0;
-  std::string sourceLine;
+  std::string sourceLine; // of a very long line, only the part around the column
   std::vector<std::string> notes;
 
   Diagnostic &note(std::string text) {
@@ -46,13 +47,22 @@ public:
   Diagnostic &error(SourceRange range, std::string message);
   Diagnostic &warning(SourceRange range, std::string message);
 
+  /// Whether there are so many errors that reading on is pointless. Says so, the first time.
+  bool shouldStop() { return errorCount >= limits::errors && announceStop(); }
+  /// "file:line:column", for a note that points at another place.
+  std::string placeOf(SourceRange range) const;
+
   bool hasErrors() const { return errorCount != 0; }
   const std::vector<Diagnostic> &all() const { return diagnostics; }
 
 private:
+  Diagnostic locate(SourceRange range) const;
+  bool announceStop();
+
   std::vector<std::shared_ptr<const Source>> sources;
   std::vector<Diagnostic> diagnostics;
   unsigned errorCount = 0;
+  bool hasStopped = false;
 };
 
 } // namespace ptx

@@ -1,0 +1,20 @@
+// The front end's limits, which docs/input.md states.
+#pragma once
+
+#include <cstdint>
+
+namespace ptx::limits {
+
+inline constexpr unsigned newestVersion = 91;
+/// Of blocks, of parentheses and operators in a constant, and of an array's dimensions.
+inline constexpr unsigned nesting = 256;
+/// The N of `%r<N>`.
+inline constexpr uint64_t namesInRange = uint64_t{1} << 31;
+inline constexpr uint64_t variableBytes = uint64_t{1} << 40;
+inline constexpr uint64_t parameterBytes = uint64_t{1} << 20;
+inline constexpr uint64_t alignment = uint64_t{1} << 28;
+/// The zeros that a module's initialisers may skip between their values, all together.
+inline constexpr uint64_t initializerGapBytes = uint64_t{1} << 26;
+inline constexpr unsigned errors = 100;
+
+} // namespace ptx::limits

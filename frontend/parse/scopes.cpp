@@ -1,0 +1,118 @@
+#include "frontend/parse/scopes.h"
+
+#include "frontend/wording.h"
+
+#include <llvm/ADT/StringExtras.h>
+
+#include <algorithm>
+
+namespace ptx {
+namespace {
+
+struct NumberedName {
+  llvm::StringRef prefix;
+  uint32_t number = 0;
+};
+
+/// `%r12` is number 12 of `%r`.
+std::optional<NumberedName> splitNumber(llvm::StringRef name) {
+  constexpr size_t mostDigits = 10;
+  uint64_t number = 0, weight = 1;
+  size_t digits = 0;
+  for (; digits < std::min(name.size(), mostDigits); ++digits, weight *= 10) {
+    const char c = name[name.size() - 1 - digits];
+    if (!llvm::isDigit(c))
+      break;
+    number += (c - '0') * weight;
+  }
+  if (digits == 0 || number > UINT32_MAX)
+    return std::nullopt;
+  return NumberedName{name.drop_back(digits), static_cast<uint32_t>(number)};
+}
+
+} // namespace
+
+void Scopes::enter() {
+  blocks.push_back(
+      {.firstSymbol = static_cast<uint32_t>(symbols.size()), .firstLabelUse = labelUses.size()});
+}
+
+void Scopes::leave() {
+  labelUses.erase(std::remove_if(labelUses.begin() + blocks.back().firstLabelUse, labelUses.end(),
+                                 [this](Operand *use) { return resolveInCurrentBlock(*use); }),
+                  labelUses.end());
+  for (; symbols.size() > blocks.back().firstSymbol; symbols.pop_back()) {
+    const Symbol &symbol = symbols.back();
+    if (symbol.shadowed == Symbol::none)
+      tableFor(symbol).erase(symbol.name);
+    else
+      tableFor(symbol)[symbol.name] = symbol.shadowed;
+  }
+  blocks.pop_back();
+}
+
+bool Scopes::resolveInCurrentBlock(Operand &use) {
+  const Symbol *symbol = find(use.range).symbol;
+  const bool isLabel = symbol && symbol->kind == Symbol::Kind::Label;
+  const bool isLastChance = depth() == 2;
+  if (!isLastChance && !(symbol && isInCurrentBlock(*symbol)))
+    return false;
+  use.id = isLabel ? symbol->id : Symbol::none;
+  // Where the text breaks off, the labels that it lacks are no news.
+  if (!isLabel && !tokens.hasBrokenOff() && !tokens.diagnostics.shouldStop())
+    tokens.diagnostics.error(use.range, symbol ? quoted(use.range) + " is not a label"
+                                               : "undefined label " + quoted(use.range));
+  return true;
+}
+
+void Scopes::declare(Symbol symbol) {
+  if (symbol.rangeSize)
+    checkRange(symbol);
+  else
+    checkPlainName(symbol.name);
+  uint32_t &latest = tableFor(symbol).try_emplace(symbol.name, Symbol::none).first->second;
+  symbol.shadowed = std::exchange(latest, symbols.size());
+  symbols.push_back(std::move(symbol));
+}
+
+void Scopes::checkPlainName(llvm::StringRef name) {
+  if (const Symbol *earlier = find(name).symbol; earlier && isInCurrentBlock(*earlier))
+    failRedeclared(name, earlier->name);
+  if (std::optional<NumberedName> numbered = splitNumber(name)) {
+    auto &lowest =
+        blocks.back().numberedNames.try_emplace(numbered->prefix, UINT32_MAX, name).first->second;
+    if (numbered->number < lowest.first)
+      lowest = {numbered->number, name};
+  }
+}
+
+void Scopes::checkRange(const Symbol &range) {
+  const Block &block = blocks.back();
+  if (auto earlier = ranges.find(range.name);
+      earlier != ranges.end() && earlier->second >= block.firstSymbol)
+    failRedeclared(range.name, symbols[earlier->second].name);
+  if (auto plain = block.numberedNames.find(range.name);
+      plain != block.numberedNames.end() && plain->second.first < range.rangeSize)
+    failRedeclared(range.name, plain->second.second);
+}
+
+void Scopes::failRedeclared(llvm::StringRef name, llvm::StringRef earlier) {
+  tokens.fail(name, quoted(name) + " is already declared",
+              "the earlier declaration is at " + tokens.diagnostics.placeOf(earlier));
+}
+
+Scopes::Found Scopes::find(llvm::StringRef name) {
+  auto plain = plainNames.find(name);
+  Found found{plain == plainNames.end() ? nullptr : &symbols[plain->second]};
+  const std::optional<NumberedName> numbered = splitNumber(name);
+  if (!numbered)
+    return found;
+  uint32_t range = ranges.lookup_or(numbered->prefix, Symbol::none);
+  while (range != Symbol::none && numbered->number >= symbols[range].rangeSize)
+    range = symbols[range].shadowed;
+  if (range != Symbol::none && (!found.symbol || found.symbol < &symbols[range]))
+    return {&symbols[range], numbered->number};
+  return found;
+}
+
+} // namespace ptx

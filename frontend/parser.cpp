@@ -1,0 +1,40 @@
+#include "frontend/parser.h"
+
+#include "frontend/parse/module_parser.h"
+
+#include <optional>
+#include <utility>
+
+namespace ptx {
+
+/// Why the bytes cannot be PTX at all.
+static std::optional<std::string> whyUnreadable(llvm::StringRef text) {
+  const bool hasWideCharacters =
+      text.size() >= 4 && ((text[0] && !text[1] && text[2] && !text[3]) ||
+                           (!text[0] && text[1] && !text[2] && text[3]));
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") || hasWideCharacters)
+    return "the input is UTF-16 text; save it as UTF-8 or ASCII";
+  const llvm::StringRef trimmed = text.rtrim(llvm::StringRef(" \t\r\n\0", 5));
+  if (trimmed.empty())
+    return "the input is empty";
+  if (trimmed.contains('\0'))
+    return "the input is binary data, not PTX text";
+  return std::nullopt;
+}
+
+Module parse(std::shared_ptr<const Source> source, Diagnostics &diagnostics) {
+  diagnostics.addSource(source);
+  llvm::StringRef text = source->text();
+  text.consume_front("\xEF\xBB\xBF");
+
+  Module module;
+  module.arenas.push_back(std::make_unique<llvm::BumpPtrAllocator>());
+  if (std::optional<std::string> reason = whyUnreadable(text))
+    diagnostics.error({}, std::move(*reason)).file = source->name;
+  else
+    ModuleParser(text.data(), module, diagnostics).parseModule();
+  module.sources.push_back(std::move(source));
+  return module;
+}
+
+} // namespace ptx
