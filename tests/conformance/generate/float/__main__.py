@@ -21,7 +21,7 @@ from generate.common.forms import (
     single,
     uniform,
 )
-from generate.float import approximate, scenarios
+from generate.float import approximate, libraries, scenarios
 
 FLUSHES = ((F32, ""), (F32, ".ftz"), (F64, ""))
 
@@ -140,6 +140,7 @@ TOPICS = (
     Topic("approximate", "sm_75", approximate.forms),
     Topic("modes", "sm_53", scenarios.modes),
     Topic("exactness", "sm_50", scenarios.exactness),
+    Topic("libraries", "sm_90", libraries.forms),
 )
 
 if __name__ == "__main__":

@@ -112,6 +112,17 @@ def extremes(seed: int) -> Iterator[Form]:
             yield kind.form(f"fma.rn{ftz}.relu", values.fused(seed, kind.format))
 
 
+def out_of_bounds(seed: int) -> Iterator[Form]:
+    """`.oob` singles out one NaN: every NaN is tried as a factor, and some in the other places."""
+    for kind in KINDS:
+        f, two = kind.format, kind.format.encode(2)
+        rows = [(nan, two, f.one) for nan in f.signed(*range(f.infinity + 1, f.sign))]
+        for nan in f.signed(0x7FF7, 0x7FFF):
+            rows += [(two, nan, f.one), (two, two, nan), (nan, f.nan, f.nan), (f.nan, nan, two)]
+        for relu in ("", ".relu"):
+            yield kind.form(f"fma.rn.oob{relu}", [*rows, *values.fused(seed, f)[-48:]])
+
+
 def approximate(seed: int) -> Iterator[Form]:
     """Tolerances are twice the documented errors; a subnormal power may be off by one place."""
     for kind in KINDS:
@@ -168,6 +179,7 @@ TOPICS = (
     Topic("compare_bf16", "sm_90", partial(compare, BF16)),
     Topic("extremes", "sm_86", extremes),
     Topic("approximate", "sm_90", approximate),
+    Topic("out_of_bounds", "sm_90", out_of_bounds),
 )
 
 if __name__ == "__main__":
