@@ -81,10 +81,12 @@ Digest Fingerprints::ofVariable(ptx::VariableId id) {
     return *known;
   const ptx::Module &module = program.module;
   const auto &[name, space, linkage, type, size, alignment, isManaged, owner, initializer,
-               relocations, range] = module[id];
+               relocations, properties, range] = module[id];
   Hasher hasher;
   hasher.add(name, space, linkage, type, size, alignment, isManaged,
              llvm::toStringRef(initializer));
+  for (const auto &[property, value] : properties)
+    hasher.add(property, value);
   // Two blocks of one function may declare the same name.
   const std::vector<ptx::VariableId> *siblings =
       owner ? &program.factsOf(*owner).variables : nullptr;

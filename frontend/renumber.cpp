@@ -27,12 +27,9 @@ static void renumber(Function &function, const Renumbering &renumbering) {
 void renumber(Module &module, const Renumbering &renumbering) {
   for (Function &function : module.functions)
     renumber(function, renumbering);
-  for (Variable &variable : module.variables) {
-    if (variable.owner && renumbering.function)
-      variable.owner = renumbering.function(*variable.owner);
+  for (Variable &variable : module.variables)
     for (Relocation &relocation : variable.relocations)
       renumber(relocation.target, renumbering);
-  }
 }
 
 } // namespace ptx

@@ -12,7 +12,7 @@ struct Renumbering {
   llvm::function_ref<VariableId(VariableId)> variable;
 };
 
-/// Rewrites every reference that the module's functions and variables hold.
+/// Rewrites the references in bodies, signatures and initialisers. Owners and aliases stay.
 void renumber(Module &module, const Renumbering &renumbering);
 
 } // namespace ptx
