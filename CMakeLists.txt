@@ -32,6 +32,7 @@ add_subdirectory(ir)
 add_subdirectory(devlib)
 add_subdirectory(backend)
 add_subdirectory(cli)
+add_subdirectory(cli/packaging)
 
 if(PTX2HSACO_BUILD_TESTS)
   enable_testing()

@@ -1,0 +1,2 @@
+#compdef ptx2hsaco
+_gnu_generic
