@@ -1,0 +1,141 @@
+"""Builds suites in several ways, runs them in the simulator, and collects its counters."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+import os
+import subprocess
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import product
+from pathlib import Path
+from statistics import geometric_mean
+
+from compare import fault
+from execute import execute
+from resources import read_resources
+from suite import Suite, find
+
+ROOT = Path(__file__).resolve().parents[2]
+CONFORMANCE = ROOT / "tests/conformance"
+
+
+class UnavailableError(Exception):
+    """A table needs something that is not installed. The message says how to get it."""
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """One suite on one target. Counters are sums over its cases; the rest is its worst kernel's."""
+
+    counters: Counter[str]
+    vgprs: int
+    scratch: int
+    occupancy: int
+
+    @property
+    def instructions(self) -> int:
+        return self.counters["instructions"]
+
+
+Measurements = dict[str, dict[str, Measurement]]  # by target, then by the suite's own name
+Build = Callable[[Suite, str], Path]  # gives the code object of a suite for a target
+
+
+def mean_ratio(ours: dict[str, Measurement], base: dict[str, Measurement]) -> float:
+    """The geometric mean of the ratios of instructions executed."""
+    return geometric_mean(ours[name].instructions / base[name].instructions for name in ours)
+
+
+def total(measurements: dict[str, Measurement], counter: str) -> int:
+    return sum(each.counters[counter] for each in measurements.values())
+
+
+@dataclass
+class Bench:
+    ptx2hsaco: Path
+    gfxsim: Path
+    targets: list[str]
+    scratch: Path
+    native_folder: Path  # holds TARGET/NAME.hsaco; missing ones are built
+    libraries: Path | None
+    plot: Path | None = None
+    flags: Sequence[str] = ()
+    only: Sequence[str] = ()
+    jobs: int = 1
+    faults: list[str] = field(default_factory=list)  # a wrong result voids its figures
+    _built: dict[tuple[str, ...], Path] = field(default_factory=dict)
+    _measured: dict[tuple[str, str, bytes], Measurement] = field(default_factory=dict)
+
+    def suites(self, family: str) -> list[Suite]:
+        found = find([CONFORMANCE / "suites" / family])
+        return [s for s in found if not self.only or any(part in s.name for part in self.only)]
+
+    def ours(self, family: str, *flags: str) -> Measurements:
+        return self.measure(family, partial(self.compile, flags=flags))
+
+    def native(self) -> Measurements:
+        return self.measure("programs", self._compile_as_hip)
+
+    def measure(self, family: str, build: Build) -> Measurements:
+        work = list(product(self.suites(family), self.targets))
+        measurements: Measurements = {arch: {} for arch in self.targets}
+        with ThreadPoolExecutor(self.jobs) as pool:
+            results = pool.map(lambda each: self._run(build, *each), work)
+            for (suite, arch), measurement in zip(work, results):
+                measurements[arch][suite.ptx.stem] = measurement
+        return measurements
+
+    def compile(self, suite: Suite, arch: str, flags: Sequence[str] = ()) -> Path:
+        key = (suite.name, arch, *flags)
+        if key not in self._built:
+            output = Path(tempfile.mkdtemp(dir=self.scratch), "module.hsaco")
+            options = ["-w", "-j1", f"--offload-arch={arch}", *self.flags, *flags]
+            subprocess.run([self.ptx2hsaco, *options, suite.ptx, "-o", output], check=True)
+            self._built[key] = output
+        return self._built[key]
+
+    def _compile_as_hip(self, suite: Suite, arch: str) -> Path:
+        output = self.native_folder / arch / f"{suite.ptx.stem}.hsaco"
+        if not output.exists():
+            rocm = Path(os.environ.get("ROCM_PATH", ROOT / "build/rocm"))
+            if not rocm.is_dir():
+                raise UnavailableError("native builds need ROCM_PATH, or a run of .ci/test")
+            output.parent.mkdir(parents=True, exist_ok=True)
+            source = CONFORMANCE / "generate/programs" / f"{suite.ptx.stem}.cu"
+            subprocess.run(
+                [str(CONFORMANCE / "native.sh"), arch, source, output, "-munsafe-fp-atomics"],
+                env=os.environ | {"ROCM_PATH": str(rocm)},
+                check=True,
+            )
+        return output
+
+    def _run(self, build: Build, suite: Suite, arch: str) -> Measurement:
+        module = build(suite, arch)
+        key = suite.name, arch, hashlib.sha256(module.read_bytes()).digest()
+        if key in self._measured:
+            return self._measured[key]
+        outcomes = execute([str(self.gfxsim), "--arch", arch], module, suite, suite.cases, 600)
+        counters: Counter[str] = Counter()
+        expected = suite.expected()
+        for case in suite.cases:
+            name = case["name"]
+            if outcomes[name].error:
+                raise RuntimeError(f"{arch} {suite.name}: {name}: {outcomes[name].error}")
+            if why := fault(case, outcomes[name], expected[name]):
+                self.faults.append(f"{arch} {suite.name}: {name} from {module}: {why}")
+            counters.update(outcomes[name].counters)
+        kernels = read_resources(module)
+        used = [(kernels[each["kernel"]], each) for c in suite.cases for each in c["launches"]]
+        self._measured[key] = Measurement(
+            counters,
+            max(kernel.vgprs for kernel, _ in used),
+            max(kernel.scratch for kernel, _ in used),
+            min(k.occupancy(arch, math.prod(at["block"]), at["dynamic_shared"]) for k, at in used),
+        )
+        return self._measured[key]
