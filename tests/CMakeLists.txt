@@ -1,6 +1,6 @@
-
 find_package(Catch2 2 REQUIRED)
 find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
+set(ROCM_PATH "" CACHE PATH "A prefix with HIP, its device libraries and comgr, for the tests that use them")
 
 set(compiler "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/ptx2hsaco")
 set(simulator "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/gfxsim")
@@ -27,7 +27,7 @@ endforeach()
 
 file(GLOB integration_sources CONFIGURE_DEPENDS integration/test_*.py)
 set(tools
-  "PTX2HSACO=${compiler}" "GFXSIM=${simulator}"
+  "PTX2HSACO=${compiler}" "GFXSIM=${simulator}" "ROCM_PATH=${ROCM_PATH}"
   "PTX2HSACO_BUILD_DIR=${PROJECT_BINARY_DIR}" "LLVM_TOOLS_DIR=${LLVM_TOOLS_BINARY_DIR}")
 foreach(source IN LISTS integration_sources)
   get_filename_component(stem "${source}" NAME_WE)

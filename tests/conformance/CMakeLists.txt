@@ -39,3 +39,32 @@ add_conformance(O0 FAMILIES ${concurrent} FLAGS -O0 SEEDS 4)
 add_conformance(wave64 FAMILIES ${concurrent} TARGETS gfx1100 FLAGS --wavefront-size=64 SEEDS 1 2)
 add_conformance(wave64_O0 FAMILIES ${concurrent} TARGETS gfx1100 FLAGS --wavefront-size=64 -O0)
 add_conformance(progress FAMILIES programs control warp FLAGS --independent-progress=on)
+add_conformance(matrix_plain FAMILIES matrix tensor tiles
+  FLAGS --disable=shadow-layout,direct-matrix-loads,tile-pairing,packed-accumulators,fp8-occupancy,native-fp8
+  TARGETS gfx90a,gfx942,gfx950,gfx1100,gfx1201) # on gfx1030 these change nothing
+
+# What the remaining flags choose must not change a result either.
+add_conformance(matrix_portable FAMILIES matrix TARGETS gfx942 FLAGS --disable=matrix-unit NO_WAIVERS)
+add_conformance(plain FAMILIES programs warp TARGETS gfx942,gfx1100
+  FLAGS --disable=pointer-recovery,lane-patterns)
+add_conformance(O1 FAMILIES programs control TARGETS gfx942,gfx1100 FLAGS -O1)
+add_conformance(memory_clause FAMILIES programs TARGETS gfx1100
+  FLAGS --schedule=memory-clause --unsafe-fp-atomics)
+add_conformance(ilp FAMILIES programs TARGETS gfx90a FLAGS --schedule=ilp --unsafe-fp-atomics)
+
+# The simulator's own check: code that clang compiled as HIP must match the recordings too.
+if(ROCM_PATH)
+  add_test(NAME conformance/native/programs
+    COMMAND Python3::Interpreter check.py suites/programs --arch ${six_targets} -j1
+            "--compiler=./native.sh {arch} generate/programs/{name}.cu {output}"
+            "--executor='${simulator}' --arch {arch}"
+    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+  set_tests_properties(conformance/native/programs PROPERTIES
+    ENVIRONMENT "ROCM_PATH=${ROCM_PATH}" TIMEOUT 3600)
+endif()
+
+# The last recorded batch of random programs, and the first that has no recording.
+add_test(NAME conformance/random
+  COMMAND Python3::Interpreter differential.py --first 29 --batches 2 -j1
+          "--ptx2hsaco=${compiler}" "--gfxsim=${simulator}"
+  WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
