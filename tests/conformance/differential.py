@@ -48,7 +48,7 @@ def record_first_run(
 
 def faults_of_batch(number: int, folder: Path, options: argparse.Namespace) -> list[str]:
     suite, runs = write_batch(number, folder), configurations(options.arch.split(","))
-    if number >= RECORDED_BATCHES:
+    if number not in RECORDED_BATCHES:
         arch, flags = runs.pop(0)
         if errors := record_first_run(suite, arch, flags, options):
             return [f"{shlex.join([arch, *flags])} {suite.name}: {error}" for error in errors]
@@ -74,7 +74,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--first", type=int, default=0, help="the first batch's number")
     parser.add_argument(
-        "--batches", type=int, default=RECORDED_BATCHES, help="default: the recorded ones"
+        "--batches", type=int, default=max(RECORDED_BATCHES) + 1, help="default: %(default)s"
     )
     parser.add_argument("--arch", default=SIX_TARGETS, help="targets, separated by commas")
     parser.add_argument("--flags", default="", help="more flags for the compiler")

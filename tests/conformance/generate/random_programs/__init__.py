@@ -14,7 +14,8 @@ from generate.random_programs.body import SLICE, TABLE, Body, Context, Memory, T
 from suite import Builder, Launch, Suite, result, source
 
 PROGRAMS = 10  # in a batch
-RECORDED_BATCHES = 30
+# In batch 23, ptxas 13.0 gives program 4 other results at -O0 than optimised.
+RECORDED_BATCHES = [number for number in range(30) if number != 23]
 RECORDINGS = Path(__file__).resolve().with_name("recordings")
 BLOCKS = 2
 CONSTANT = Memory(".const", "%constant", TABLE, writable=False)

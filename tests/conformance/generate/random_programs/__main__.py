@@ -12,7 +12,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, required=True)
     folder = parser.parse_args().out
-    for number in range(RECORDED_BATCHES):
+    for number in RECORDED_BATCHES:
         write_batch(number, folder)
 
 

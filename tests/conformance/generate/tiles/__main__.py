@@ -1,6 +1,7 @@
 """Writes a suite for each kernel of tiles/kernels.py, and work.tsv: the matrix work of each.
 
-Needs a Python with Triton 3.6, but no GPU. native_tiles.py builds the same kernels for AMD.
+Needs a Python with Triton 3.6, but no GPU. The `.version` is that of the ptxas which Triton finds:
+13.0 for the committed suites. native_tiles.py builds the same kernels for AMD.
 """
 
 from __future__ import annotations
