@@ -24,8 +24,8 @@ std::optional<uint64_t> Constant::convertTo(Type target) const {
     return bits;
   if (target == Type::F32)
     return std::bit_cast<uint32_t>(static_cast<float>(asDouble()));
-  if (target == Type::F64)
-    return std::bit_cast<uint64_t>(asDouble());
+  if (target == Type::F64) // ptxas does not convert `0f3F800000`, but takes it as the low word
+    return bits;
   return std::nullopt;
 }
 

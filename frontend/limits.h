@@ -13,8 +13,9 @@ inline constexpr uint64_t namesInRange = uint64_t{1} << 31;
 inline constexpr uint64_t variableBytes = uint64_t{1} << 40;
 inline constexpr uint64_t parameterBytes = uint64_t{1} << 20;
 inline constexpr uint64_t alignment = uint64_t{1} << 28;
-/// The zeros that a module's initialisers may skip between their values, all together.
-inline constexpr uint64_t initializerGapBytes = uint64_t{1} << 26;
+/// The N of `.branchtargets L<N>`, over a whole module.
+inline constexpr uint64_t labelsInRanges = uint64_t{1} << 18;
+inline constexpr uint64_t labelPrefixBytes = 256;
 inline constexpr unsigned errors = 100;
 
 } // namespace ptx::limits

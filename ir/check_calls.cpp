@@ -71,13 +71,19 @@ private:
   Verdict checkActual(Operand &actual, const Parameter &formal, bool isWritten) {
     uint64_t size = 0;
     Type type = formal.storage.type;
-    if (actual.is(Kind::Variable)) {
+    if (actual.is(Kind::Sink) && isWritten) {
+      actual.type = type;
+      actual.isWritten = true;
+      size = formal.size;
+    } else if (actual.is(Kind::Variable)) {
       const Variable &variable = context.module[actual.variable()];
       if (variable.space != Space::Param || actual.value != 0 || actual.isNegated)
         return Problem{actual.range,
                        "a call passes registers, constants and whole '.param' variables"};
-      if (isWritten && context.parameters.contains(actual.id))
-        return Problem{actual.range, "the parameter " + quoted(actual.range) + " is read-only"};
+      if (context.parameters.contains(actual.id) || context.results.contains(actual.id))
+        return Problem{actual.range,
+                       "a call cannot pass on the function's own " + quoted(actual.range),
+                       "copy it through a register or another '.param' variable"};
       actual.type = Type::U64;
       actual.isWritten = isWritten;
       size = formal.size == 0 ? 0 : variable.size;
@@ -89,8 +95,6 @@ private:
           return problem;
       size = actual.elements.size() * bytesOf(type);
     } else {
-      if (formal.size != bytesOf(type) && actual.is(Kind::Register)) // an array, as one register
-        type = context.function[actual.reg()].type;
       if (Verdict problem = checkScalar(context, call, actual, type, isWritten))
         return problem;
       size = bytesOf(type);

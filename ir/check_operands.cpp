@@ -21,7 +21,8 @@ bool canHold(Type declared, Type type, bool mayBeWider) {
     return false;
   if (mayBeWider ? bitWidth(declared) < bitWidth(type) : bitWidth(declared) != bitWidth(type))
     return false;
-  return isBits(declared) || isBits(type) || (isInteger(declared) && isInteger(type));
+  const bool passesForInteger = isInteger(declared) || declared == Type::F16x2; // as with ptxas
+  return isBits(declared) || isBits(type) || (passesForInteger && isInteger(type));
 }
 
 bool isAddressSized(Type type) {
@@ -172,13 +173,15 @@ private:
   }
 
   Verdict checkRegister(const Operand &operand, const OperandForm &form, Type type) const {
+    // The parser's own registers have no name. They hold operands such as `%r1+4`.
+    if (form.isWritten && context.function[operand.reg()].name.empty() && !operand.range.empty())
+      return expected(operand, "a register");
     const Type declared = declaredType(operand);
     if (canHold(declared, type, form.mayBeWider))
       return std::nullopt;
-    return Problem{operand.range,
-                   fmt::format("{} is a {} register, but {} needs {} here",
-                               quoted(context.function[operand.reg()].name), quoted(declared),
-                               quoted(instruction.range), quoted(type))};
+    return Problem{operand.range, fmt::format("{} is a {} register, but {} needs {} here",
+                                              quoted(operand.range.ltrim("!-")), quoted(declared),
+                                              quoted(instruction.range), quoted(type))};
   }
 
   Verdict checkConstant(Operand &operand, const OperandForm &form, Type type) const {
@@ -202,8 +205,9 @@ private:
   }
 
   Verdict checkSpecial(const Operand &operand, const OperandForm &form, Type type) const {
-    if (instruction.op != Op::Mov && instruction.op != Op::Cvt)
-      return Problem{operand.range, "only 'mov' and 'cvt' can read " + quoted(operand.range)};
+    if (instruction.op != Op::Mov && (instruction.op != Op::Cvt || isFloat(instruction.type())))
+      return Problem{operand.range,
+                     "only 'mov' and an integer 'cvt' can read " + quoted(operand.range)};
     const Type declared = typeOf(operand.special());
     if (!isFloat(type) &&
         canHold(declared, type, form.mayBeWider || mayBeReadNarrow(operand.special())))
@@ -240,20 +244,24 @@ private:
     // A function's parameter is in local memory once its address is taken.
     const bool isFrameParameter =
         variable.space == Space::Param && space == Space::Local && !context.function.isKernel;
-    if (space == Space::Generic || space == variable.space || isFrameParameter)
+    if (space == variable.space || isFrameParameter ||
+        (space == Space::Generic && variable.space != Space::Param))
       return std::nullopt;
     return Problem{operand.range,
                    fmt::format("{} is a {} variable, but {} needs {} here", quoted(variable.name),
-                               quoted(variable.space), quoted(instruction.range), quoted(space))};
+                               quoted(variable.space), quoted(instruction.range),
+                               space == Space::Generic ? "a generic address" : quoted(space))};
   }
 
   Verdict checkAddress(Operand &operand, const OperandForm &form) {
     if (!operand.is(Kind::Address) || operand.elements.size() > 1)
       return expected(operand, "an address such as [%rd1+4]");
+    const Space space = form.space.value_or(instruction.spaces[form.index]);
+    if (operand.elements.empty() && space != Space::Local && !isTensorCoreOperation(instruction.op))
+      return Problem{operand.range, "only a '.local' address may be a constant"};
     if (operand.elements.empty())
       return std::nullopt;
     Operand &base = operand.elements[0];
-    const Space space = form.space.value_or(instruction.spaces[form.index]);
     if (base.is(Kind::Variable)) {
       base.type = Type::U64;
       return checkSpace(base, space);
@@ -296,6 +304,14 @@ private:
     return problem;
   }
 
+  bool haveOneWidth(llvm::ArrayRef<Operand> elements) const {
+    auto registers = llvm::make_filter_range(
+        elements, [](const Operand &element) { return element.is(Kind::Register); });
+    return llvm::all_of(registers, [&](const Operand &element) {
+      return bitWidth(declaredType(element)) == bitWidth(declaredType(*registers.begin()));
+    });
+  }
+
   Verdict checkVector(Operand &operand, const OperandForm &form) {
     const bool hasBraces = operand.is(Kind::Vector);
     if (operand.is(Kind::Sink) && instruction.op == Op::Atom)
@@ -315,6 +331,8 @@ private:
       if (Verdict problem = checkScalar(element, form, type))
         return problem;
     }
+    if (form.mayBeWider && !haveOneWidth(elements))
+      return Problem{operand.range, "a vector's registers must all have the same width"};
     if (commit) {
       if (!hasBraces)
         elements = *new (context.arena) Operand(operand);

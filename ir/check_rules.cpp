@@ -24,13 +24,51 @@ Verdict checkAccess(const Instruction &instruction) {
                          mayBeGlobal(instruction) && instruction.type() != Type::B128;
   if (bits > (mayBeWide ? 256 : 128))
     return Problem{instruction.range, "an access has at most 128 bits, or 256 in global memory"};
-  if (instruction.vectorSize == 8 && bits != 256 && instruction.op != Op::Atom &&
-      instruction.op != Op::Red)
-    return Problem{instruction.range, "'.v8' needs a 32-bit type and global memory"};
+  if (instruction.which({Mod::L2EvictNormal, Mod::L2EvictFirst, Mod::L2EvictLast}) && bits != 256)
+    return Problem{instruction.range, "an L2 eviction priority needs an access of 256 bits"};
   for (Mod modifier : instruction.modifiers)
     if (modifier >= Mod::L1EvictNormal && modifier <= Mod::L2Size256B && !mayBeGlobal(instruction))
       return Problem{instruction.range,
                      fmt::format("'.{}' is only for global memory", spelling(modifier).str())};
+  return std::nullopt;
+}
+
+Verdict checkOrdering(const Instruction &instruction) {
+  const bool hasOrdering =
+      instruction.which({Mod::Relaxed, Mod::Acquire, Mod::Release}).has_value();
+  if (hasOrdering != instruction.which({Mod::Cta, Mod::Cluster, Mod::Gpu, Mod::Sys}).has_value())
+    return Problem{instruction.range, quoted(instruction.range) +
+                                          (hasOrdering ? " needs a scope beside its ordering"
+                                                       : " needs an ordering beside its scope")};
+  return std::nullopt;
+}
+
+Verdict checkSaturation(const Instruction &instruction) {
+  const Type to = instruction.types[0], from = instruction.types[1];
+  const bool alwaysFits = isSigned(to) == isSigned(from)
+                              ? bitWidth(to) >= bitWidth(from)
+                              : isSigned(to) && bitWidth(to) > bitWidth(from);
+  if (instruction.has(Mod::Sat) && isInteger(to) && isInteger(from) && alwaysFits)
+    return Problem{instruction.range,
+                   fmt::format("'.sat' is not allowed, since every {} fits in a {}", quoted(from),
+                               quoted(to))};
+  return std::nullopt;
+}
+
+/// The metadata of a sparse A comes from one of one, two or four groups of threads.
+Verdict checkSparsitySelector(const Instruction &instruction) {
+  if (!instruction.which({Mod::Sp, Mod::SpOrderedMetadata}))
+    return std::nullopt;
+  const Type element = instruction.types[1];
+  const unsigned columnsOfOneThread =
+      element == Type::TF32                                                                ? 8
+      : bitWidth(element) == 4 && !instruction.which({Mod::KindF8f6f4, Mod::KindMxf8f6f4}) ? 32
+                                                                                           : 16;
+  const unsigned groups = 4 * columnsOfOneThread / instruction.shape.k;
+  const Operand &selector = instruction[instruction.op == Op::Mma ? 5 : 4];
+  if (selector.value >= groups)
+    return Problem{selector.range,
+                   fmt::format("the sparsity selector of this shape is at most {}", groups - 1)};
   return std::nullopt;
 }
 
@@ -49,13 +87,22 @@ const Variable *variableAt(const CheckContext &context, const Operand &address) 
   return &context.module[address.elements[0].variable()];
 }
 
-Verdict checkStore(const CheckContext &context, const Operand &address) {
+Verdict checkStore(const CheckContext &context, const Operand &address, Space space) {
   const Variable *variable = variableAt(context, address);
   if (variable && variable->space == Space::Const)
     return Problem{address.range,
                    "the '.const' variable " + quoted(variable->name) + " is read-only"};
-  if (variable && context.function.isKernel && context.parameters.contains(address.elements[0].id))
+  if (variable && space == Space::Param && context.parameters.contains(address.elements[0].id))
     return Problem{address.range, "the parameter " + quoted(variable->name) + " is read-only"};
+  if (!variable && space == Space::Param && context.function.isKernel)
+    return Problem{address.range, "a kernel's parameters are read-only"};
+  return std::nullopt;
+}
+
+Verdict checkLoad(const CheckContext &context, const Operand &address) {
+  const Variable *variable = variableAt(context, address);
+  if (variable && context.results.contains(address.elements[0].id))
+    return Problem{address.range, "the result " + quoted(variable->name) + " can only be written"};
   return std::nullopt;
 }
 
@@ -97,6 +144,9 @@ bool isValidSelector(const Operand &operand, unsigned lanes) {
 Verdict checkVideo(const Instruction &instruction) {
   const unsigned lanes = instruction.op >= Op::Vadd4 ? 4 : instruction.op >= Op::Vadd2 ? 2 : 1;
   for (const Operand &operand : instruction.operands)
+    if (lanes > 1 && operand.is(Kind::Constant))
+      return Problem{operand.range, "a SIMD video instruction takes only registers"};
+  for (const Operand &operand : instruction.operands)
     if (operand.selector.unit && !isValidSelector(operand, lanes))
       return Problem{operand.range,
                      fmt::format("{} cannot select these lanes", quoted(spelling(instruction.op)))};
@@ -123,6 +173,16 @@ Verdict checkMnemonicRules(const Instruction &instruction) {
   case Op::Red:
   case Op::Suld:
   case Op::Sust: return checkAccess(instruction);
+  case Op::Cvt: return checkSaturation(instruction);
+  case Op::MbarrierExpectTx:
+  case Op::MbarrierCompleteTx:
+  case Op::MbarrierArrive:
+  case Op::MbarrierArriveDrop:
+  case Op::MbarrierTestWait:
+  case Op::MbarrierTryWait:
+  case Op::MultimemLdReduce:
+  case Op::MultimemSt:
+  case Op::MultimemRed: return checkOrdering(instruction);
   case Op::WgmmaMmaAsync: return checkWarpgroupShape(instruction);
   default: return std::nullopt;
   }
@@ -130,9 +190,15 @@ Verdict checkMnemonicRules(const Instruction &instruction) {
 
 Verdict checkOperandRules(const CheckContext &context, const Instruction &instruction) {
   switch (instruction.op) {
+  case Op::Ld: return checkLoad(context, instruction[1]);
+  case Op::Atom: return checkStore(context, instruction[1], instruction.space());
   case Op::St:
-  case Op::Red: return checkStore(context, instruction[0]);
-  case Op::Atom: return checkStore(context, instruction[1]);
+  case Op::Red:
+  case Op::Stmatrix:
+  case Op::WmmaStore:
+  case Op::MbarrierInit: return checkStore(context, instruction[0], instruction.space());
+  case Op::Mma:
+  case Op::WgmmaMmaAsync: return checkSparsitySelector(instruction);
   case Op::Bra: return checkLabel(context, instruction[0], Label::Kind::Code);
   case Op::BrxIdx: return checkLabel(context, instruction[1], Label::Kind::BranchTargets);
   case Op::Bar:

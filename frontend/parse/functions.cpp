@@ -1,9 +1,11 @@
 // Kernels and functions: their headers, blocks and labels.
+#include "frontend/limits.h"
 #include "frontend/parse/expression.h"
 #include "frontend/parse/module_parser.h"
 #include "frontend/wording.h"
 
 #include <llvm/ADT/ScopeExit.h>
+#include <llvm/ADT/Twine.h>
 
 #include <utility>
 
@@ -296,12 +298,28 @@ void ModuleParser::parseLabel() {
 
 void ModuleParser::parseBranchTargets(LabelId id) {
   llvm::SmallVector<Operand> targets;
-  do
-    targets.push_back(parseLabelName());
-  while (tokens.accept(Comma));
+  llvm::SmallVector<llvm::StringRef> names;
+  do {
+    const Operand target = parseLabelName();
+    if (tokens.accept(Less)) { // `L<3>` stands for L0, L1 and L2
+      const uint64_t count =
+          parseCount(tokens, "the number of labels", limits::labelsInRanges - labelsInRanges);
+      tokens.expect(Greater, "'>'");
+      if (target.range.size() > limits::labelPrefixBytes)
+        tokens.fail(target.range, "the name is too long for a range of labels");
+      labelsInRanges += count;
+      for (uint64_t number = 0; number < count; ++number)
+        names.push_back(llvm::StringRef((target.range + llvm::Twine(number)).str()).copy(arena));
+    } else {
+      names.push_back(target.range);
+    }
+    targets.resize(names.size(), target);
+  } while (tokens.accept(Comma));
+  if (targets.empty())
+    tokens.fail(body->function[id].name, "a list of branch targets cannot be empty");
   const llvm::MutableArrayRef<Operand> stored = store<Operand>(targets);
-  for (Operand &target : stored)
-    scopes.useLabel(target);
+  for (auto [target, name] : llvm::zip_equal(stored, names))
+    scopes.useLabel(target, name);
   body->branchTargets.emplace_back(id, stored);
 }
 

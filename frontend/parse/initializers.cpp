@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include <bit>
+#include <utility>
 
 namespace ptx {
 
@@ -26,63 +27,72 @@ void ModuleParser::parseInitializer(const Declaration &declaration, VariableId i
   if (declaration.vectorSize > 1)
     dimensions.push_back(declaration.vectorSize);
   if (dimensions.empty())
-    return parseInitialValue(id, 0);
+    return parseInitialValue(id);
   uint64_t stride = bitWidth(declaration.type) / 8;
   for (uint64_t dimension : llvm::drop_begin(dimensions))
     stride *= dimension;
-  const uint64_t count = parseInitialValues(id, dimensions, 0, stride);
+  const uint64_t count = parseInitialValues(id, dimensions, stride);
   if (dimensions.front() == 0)
     variable(id).size = count * stride;
 }
 
-/// Parses one level of braces, whose items lie `stride` bytes apart, and counts the items.
+/// Parses one level of braces, whose items have `stride` bytes, and counts the items.
 uint64_t ModuleParser::parseInitialValues(VariableId id, llvm::ArrayRef<uint64_t> dimensions,
-                                          uint64_t offset, uint64_t stride) {
+                                          uint64_t stride) {
   const uint64_t capacity = dimensions[0] ? dimensions[0] : limits::variableBytes / stride;
+  const uint64_t start = variable(id).initializer.size();
   tokens.expect(LeftBrace, "'{'");
   uint64_t count = 0;
   if (tokens.accept(RightBrace))
     return count;
   do {
+    const SourceRange item = tokens.current().text;
     if (count == capacity)
-      tokens.fail(tokens.current().text,
-                  fmt::format("too many initial values: there is room for {}", capacity));
-    const uint64_t place = offset + count++ * stride;
+      tokens.fail(item, fmt::format("too many initial values: there is room for {}", capacity));
+    // The manual fills a short row with zeros, as C does. Programs were tested against ptxas.
+    if (variable(id).initializer.size() != start + count * stride &&
+        !std::exchange(hasWarnedOfShortRow, true))
+      tokens.diagnostics
+          .warning(item, "the row before this one is short, so these values move up to follow it")
+          .note("ptxas does the same; write the zeros out to keep the rows apart");
     if (dimensions.size() == 1)
-      parseInitialValue(id, place);
+      parseInitialValue(id);
     else
-      parseInitialValues(id, dimensions.drop_front(), place, stride / dimensions[1]);
+      parseInitialValues(id, dimensions.drop_front(), stride / dimensions[1]);
+    ++count;
   } while (tokens.accept(Comma));
   tokens.expect(RightBrace, "',' or '}'");
   return count;
 }
 
-void ModuleParser::parseInitialValue(VariableId id, uint64_t offset) {
+void ModuleParser::parseInitialValue(VariableId id) {
   const Type type = variable(id).type;
   const char *start = tokens.position();
   if (isSymbol(tokens.current())) {
-    Relocation relocation = parseRelocation(offset);
+    Relocation relocation = parseRelocation(id);
     if (!isInteger(type) || (bitWidth(type) != 32 && bitWidth(type) != 64))
       tokens.fail(tokens.since(start),
                   fmt::format("an address cannot initialise a {}", quoted(type)));
     relocation.size = bitWidth(type) / 8;
     variable(id).relocations.push_back(relocation);
-    return storeInitialValue(id, offset, 0, tokens.since(start));
+    return appendInitialValue(id, 0);
   }
   if (tokens.at(Number) && tokens.peek().is(LeftParen))
-    return parseMaskedValue(id, offset);
+    return parseMaskedValue(id);
   const Constant constant = parseConstant(tokens);
-  const std::optional<uint64_t> bits = constant.convertTo(type);
+  const bool isFloatAsBits = isFloat(constant.type) && isBits(type);
+  const std::optional<uint64_t> bits =
+      constant.convertTo(isFloatAsBits ? typeWith(TypeClass::Float, bitWidth(type)) : type);
   if (!bits)
     tokens.fail(tokens.since(start),
                 fmt::format("{} constant cannot initialise a {}",
                             isFloat(constant.type) ? "a floating-point" : "an integer",
                             quoted(type)));
-  storeInitialValue(id, offset, *bits, tokens.since(start));
+  appendInitialValue(id, *bits);
 }
 
 /// `0xFF00(x)` is the second byte of x.
-void ModuleParser::parseMaskedValue(VariableId id, uint64_t offset) {
+void ModuleParser::parseMaskedValue(VariableId id) {
   const SourceRange text = tokens.current().text;
   const uint64_t mask = parseCount(tokens, "the mask", UINT64_MAX);
   const unsigned byte = std::countr_zero(mask) / 8;
@@ -93,7 +103,7 @@ void ModuleParser::parseMaskedValue(VariableId id, uint64_t offset) {
   tokens.expect(LeftParen, "'('");
   uint64_t bits = 0;
   if (isSymbol(tokens.current())) {
-    Relocation relocation = parseRelocation(offset);
+    Relocation relocation = parseRelocation(id);
     relocation.size = 1;
     relocation.byte = byte;
     variable(id).relocations.push_back(relocation);
@@ -101,11 +111,11 @@ void ModuleParser::parseMaskedValue(VariableId id, uint64_t offset) {
     bits = (parseInteger(tokens) & mask) >> byte * 8;
   }
   tokens.expect(RightParen, "')'");
-  storeInitialValue(id, offset, bits, text);
+  appendInitialValue(id, bits);
 }
 
-Relocation ModuleParser::parseRelocation(uint64_t offset) {
-  Relocation relocation{.offset = offset};
+Relocation ModuleParser::parseRelocation(VariableId id) {
+  Relocation relocation{.offset = variable(id).initializer.size()};
   relocation.isGeneric = tokens.at("generic") && tokens.peek().is(LeftParen);
   if (relocation.isGeneric) {
     tokens.take();
@@ -125,15 +135,8 @@ Relocation ModuleParser::parseRelocation(uint64_t offset) {
   return relocation;
 }
 
-void ModuleParser::storeInitialValue(VariableId id, uint64_t offset, uint64_t bits,
-                                     SourceRange range) {
+void ModuleParser::appendInitialValue(VariableId id, uint64_t bits) {
   std::vector<uint8_t> &bytes = variable(id).initializer;
-  const uint64_t gap = offset - bytes.size();
-  if (gap > limits::initializerGapBytes - initializerGaps)
-    tokens.fail(range, fmt::format("initialisers skip more than the limit of {} bytes",
-                                   limits::initializerGapBytes));
-  initializerGaps += gap;
-  bytes.resize(offset);
   for (unsigned count = bitWidth(variable(id).type) / 8; count > 0; --count, bits >>= 8)
     bytes.push_back(static_cast<uint8_t>(bits));
 }

@@ -66,11 +66,11 @@ void ModuleParser::parseInstruction() {
   if (instruction.op == Op::Call)
     parseCallOperands(operands);
   else if (!tokens.at(Semicolon))
-    parseOperands(instruction.op, operands);
+    parseOperands(instruction, operands);
   tokens.expectSemicolon();
   instruction.operands = store<Operand>(operands);
   if (!operands.empty() && operands.back().is(Kind::Label) && operands.back().id == Symbol::none)
-    scopes.useLabel(instruction.operands.back());
+    scopes.useLabel(instruction.operands.back(), operands.back().range);
   if (instruction.op == Op::Bra || instruction.op == Op::BrxIdx)
     body->labelsOfBlock.clear();
   instructions.push_back(instruction);
@@ -107,11 +107,13 @@ const Instruction &ModuleParser::decode(SourceRange text) {
   return decodedMnemonics[text] = instruction;
 }
 
-void ModuleParser::parseOperands(Op op, llvm::SmallVectorImpl<Operand> &operands) {
+void ModuleParser::parseOperands(const Instruction &instruction,
+                                 llvm::SmallVectorImpl<Operand> &operands) {
+  const Op op = instruction.op;
   do {
     if (op == Op::Bra || (op == Op::BrxIdx && !operands.empty()))
       return operands.push_back(parseLabelName());
-    operands.push_back(parseOperand(op));
+    operands.push_back(parseOperand(instruction));
   } while (tokens.accept(Comma));
 }
 
@@ -158,7 +160,7 @@ Operand ModuleParser::parseLabelName() {
   return {.kind = Kind::Label, .id = Symbol::none, .range = tokens.expect(Identifier, "a label")};
 }
 
-Operand ModuleParser::parseOperand(Op op) {
+Operand ModuleParser::parseOperand(const Instruction &instruction) {
   if (tokens.at(LeftBracket))
     return parseAddress();
   const char *start = tokens.position();
@@ -171,14 +173,16 @@ Operand ModuleParser::parseOperand(Op op) {
             .range = tokens.since(start)};
   }
   // `array[3]` is the element's address to mov and cvta, and the element itself to the others.
-  if (first.is(Kind::Variable) && first.range.ends_with("]") && op != Op::Mov && op != Op::Cvta) {
-    const uint64_t offset = std::exchange(first.value, 0);
-    return {.kind = Kind::Address,
-            .value = offset,
-            .elements = store<Operand>(first),
-            .range = first.range};
-  }
-  return first;
+  if (!first.is(Kind::Variable) || !tokens.at(LeftBracket))
+    return first;
+  Operand element = parseIndexed(first, instruction);
+  if (instruction.op == Op::Mov || instruction.op == Op::Cvta)
+    return element;
+  const uint64_t offset = std::exchange(element.value, 0);
+  return {.kind = Kind::Address,
+          .value = offset,
+          .elements = store<Operand>(element),
+          .range = element.range};
 }
 
 Operand ModuleParser::parseGroup(Kind kind, TokenKind closing, const char *what) {
@@ -218,8 +222,10 @@ Operand ModuleParser::parseAddress() {
 
 Operand ModuleParser::parseScalar() {
   const char *start = tokens.position();
-  if (isSymbol(tokens.current()))
-    return parseName();
+  if (isSymbol(tokens.current())) {
+    const Operand named = parseName();
+    return named.is(Kind::Register) && tokens.at(Plus) ? parseSum(named) : named;
+  }
   if (tokens.at(Underscore))
     return {.kind = Kind::Sink, .range = tokens.take()};
   if ((tokens.at(Bang) || tokens.at(Minus)) && isSymbol(tokens.peek())) {
@@ -258,7 +264,8 @@ Operand ModuleParser::parseName() {
     break;
   case Symbol::Kind::Variable:
     operand.kind = Kind::Variable;
-    parseOffset(operand, bitWidth(symbol.type) / 8 * symbol.vectorSize);
+    if (tokens.accept(Plus) || tokens.at(Minus))
+      operand.value = parseInteger(tokens);
     break;
   case Symbol::Kind::Function: operand.kind = Kind::Function; break;
   case Symbol::Kind::Label:
@@ -316,15 +323,6 @@ void ModuleParser::parseSelector(Operand &operand) {
   operand.selector.unit = text[1];
   for (char lane : lanes)
     operand.selector.lanes[operand.selector.count++] = lane - '0';
-}
-
-void ModuleParser::parseOffset(Operand &variable, uint64_t elementSize) {
-  if (tokens.accept(LeftBracket)) {
-    variable.value = parseInteger(tokens) * elementSize;
-    tokens.expect(RightBracket, "']'");
-  } else if (tokens.accept(Plus) || tokens.at(Minus)) {
-    variable.value = parseInteger(tokens);
-  }
 }
 
 Operand ModuleParser::parseSpecialRegister(llvm::StringRef name) {

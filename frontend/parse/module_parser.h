@@ -77,12 +77,11 @@ private:
 
   // initializers.cpp
   void parseInitializer(const Declaration &declaration, VariableId id);
-  uint64_t parseInitialValues(VariableId id, llvm::ArrayRef<uint64_t> dimensions, uint64_t offset,
-                              uint64_t stride);
-  void parseInitialValue(VariableId id, uint64_t offset);
-  void parseMaskedValue(VariableId id, uint64_t offset);
-  Relocation parseRelocation(uint64_t offset);
-  void storeInitialValue(VariableId id, uint64_t offset, uint64_t bits, SourceRange range);
+  uint64_t parseInitialValues(VariableId id, llvm::ArrayRef<uint64_t> dimensions, uint64_t stride);
+  void parseInitialValue(VariableId id);
+  void parseMaskedValue(VariableId id);
+  Relocation parseRelocation(VariableId id);
+  void appendInitialValue(VariableId id, uint64_t bits);
   void parseProperties(Variable &variable);
 
   // functions.cpp
@@ -108,11 +107,11 @@ private:
   // instructions.cpp
   void parseInstruction();
   const Instruction &decode(SourceRange mnemonic);
-  void parseOperands(Op op, llvm::SmallVectorImpl<Operand> &operands);
+  void parseOperands(const Instruction &instruction, llvm::SmallVectorImpl<Operand> &operands);
   void parseCallOperands(llvm::SmallVectorImpl<Operand> &operands);
   Operand parseCallTargets();
   Operand parseLabelName();
-  Operand parseOperand(Op op);
+  Operand parseOperand(const Instruction &instruction);
   Operand parseGroup(Operand::Kind kind, TokenKind closing, const char *what);
   Operand parseAddress();
   Operand parseScalar();
@@ -120,9 +119,14 @@ private:
   Operand parseSpecialRegister(llvm::StringRef name);
   Operand registerOperand(const Symbol &symbol, uint32_t id);
   void parseSelector(Operand &operand);
-  void parseOffset(Operand &variable, uint64_t elementSize);
+
   uint32_t idOf(const Scopes::Found &found, llvm::StringRef name);
   FunctionId parseFunctionName();
+
+  // arithmetic_operands.cpp
+  Operand parseSum(const Operand &base);
+  Operand parseIndexed(const Operand &array, const Instruction &user);
+  Operand compute(llvm::StringRef mnemonic, Type type, llvm::ArrayRef<Operand> sources);
 
   /// Runs `parse`, and skips the statement if that fails.
   void parseStatement(llvm::function_ref<void()> parse);
@@ -143,8 +147,9 @@ private:
   llvm::DenseMap<uint64_t, uint32_t> fileIndices;
   llvm::DenseMap<uint32_t, uint32_t> aliases; // from one FunctionId to another
   std::vector<Variable> rangePatterns;
-  uint64_t initializerGaps = 0;
+  uint64_t labelsInRanges = 0;
   bool moduleHasNoUnroll = false;
+  bool hasWarnedOfShortRow = false;
 
   /// The function being defined.
   struct Body {

@@ -38,9 +38,10 @@ void Scopes::enter() {
 }
 
 void Scopes::leave() {
-  labelUses.erase(std::remove_if(labelUses.begin() + blocks.back().firstLabelUse, labelUses.end(),
-                                 [this](Operand *use) { return resolveInCurrentBlock(*use); }),
-                  labelUses.end());
+  labelUses.erase(
+      std::remove_if(labelUses.begin() + blocks.back().firstLabelUse, labelUses.end(),
+                     [this](const LabelUse &use) { return resolveInCurrentBlock(use); }),
+      labelUses.end());
   for (; symbols.size() > blocks.back().firstSymbol; symbols.pop_back()) {
     const Symbol &symbol = symbols.back();
     if (symbol.shadowed == Symbol::none)
@@ -51,17 +52,17 @@ void Scopes::leave() {
   blocks.pop_back();
 }
 
-bool Scopes::resolveInCurrentBlock(Operand &use) {
-  const Symbol *symbol = find(use.range).symbol;
+bool Scopes::resolveInCurrentBlock(const LabelUse &use) {
+  const Symbol *symbol = find(use.name).symbol;
   const bool isLabel = symbol && symbol->kind == Symbol::Kind::Label;
   const bool isLastChance = depth() == 2;
   if (!isLastChance && !(symbol && isInCurrentBlock(*symbol)))
     return false;
-  use.id = isLabel ? symbol->id : Symbol::none;
+  use.operand->id = isLabel ? symbol->id : Symbol::none;
   // Where the text breaks off, the labels that it lacks are no news.
   if (!isLabel && !tokens.hasBrokenOff() && !tokens.diagnostics.shouldStop())
-    tokens.diagnostics.error(use.range, symbol ? quoted(use.range) + " is not a label"
-                                               : "undefined label " + quoted(use.range));
+    tokens.diagnostics.error(use.operand->range, symbol ? quoted(use.name) + " is not a label"
+                                                        : "undefined label " + quoted(use.name));
   return true;
 }
 

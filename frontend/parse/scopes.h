@@ -55,12 +55,17 @@ public:
     return &symbol >= symbols.data() + blocks.back().firstSymbol;
   }
 
-  /// The operand will receive the id of the label that its range names, or Symbol::none.
-  void useLabel(Operand &operand) { labelUses.push_back(&operand); }
+  /// The operand will receive the label's id, or Symbol::none.
+  void useLabel(Operand &operand, llvm::StringRef name) { labelUses.push_back({&operand, name}); }
 
   [[noreturn]] void failRedeclared(llvm::StringRef name, llvm::StringRef earlier);
 
 private:
+  struct LabelUse {
+    Operand *operand;
+    llvm::StringRef name;
+  };
+
   struct Block {
     uint32_t firstSymbol = 0;
     size_t firstLabelUse = 0;
@@ -73,14 +78,14 @@ private:
   }
   void checkPlainName(llvm::StringRef name);
   void checkRange(const Symbol &range);
-  bool resolveInCurrentBlock(Operand &use);
+  bool resolveInCurrentBlock(const LabelUse &use);
 
   TokenStream &tokens;
   std::vector<Symbol> symbols;
   std::vector<Block> blocks;
   llvm::DenseMap<llvm::StringRef, uint32_t> plainNames;
   llvm::DenseMap<llvm::StringRef, uint32_t> ranges;
-  std::vector<Operand *> labelUses;
+  std::vector<LabelUse> labelUses;
 };
 
 } // namespace ptx

@@ -45,7 +45,8 @@ void ModuleParser::parseDeclarations(Linkage linkage) {
   const SourceRange range = tokens.since(start);
   const bool isPerThread =
       specifiers.isRegister || specifiers.space == Space::Local || specifiers.space == Space::Param;
-  if (isPerThread && !body)
+  const bool isOldLocal = specifiers.space == Space::Local && module.version < 30;
+  if (isPerThread && !body && !isOldLocal)
     tokens.fail(range, "registers, '.local' and '.param' variables must be declared in a function");
   if (isPerThread && linkage != Linkage::Internal)
     tokens.fail(range, "only '.global', '.const' and '.shared' variables can have linkage");
@@ -54,6 +55,8 @@ void ModuleParser::parseDeclarations(Linkage linkage) {
   if (isOpaque(specifiers.type) && specifiers.space != Space::Global)
     tokens.fail(range, fmt::format("a {} variable must be '.global'", quoted(specifiers.type)));
   do {
+    if (tokens.at(Underscore))
+      tokens.failExpecting("a name");
     Declaration declaration = specifiers;
     parseDeclarator(declaration);
     if (declaration.isRegister)
