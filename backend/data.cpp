@@ -3,6 +3,7 @@
 #include "backend/job.h"
 #include "backend/lower/symbols.h"
 #include "backend/machine.h"
+#include "backend/runtime.h"
 
 #include <llvm/ADT/Sequence.h>
 #include <llvm/IR/Constants.h>
@@ -66,7 +67,7 @@ private:
       parts.push_back(takeAddress(variable, rest));
       position += parts.back()->getType()->getIntegerBitWidth() / 8;
     }
-    addBytesUpTo(variable.size);
+    addBytesUpTo(storedSize(variable));
     return llvm::ConstantStruct::getAnon(parts, /*Packed=*/true);
   }
 
@@ -103,7 +104,8 @@ private:
     const ptx::Variable &pointee = program.module[target.variable()];
     auto symbol = symbols.find(target.id);
     if (symbol == symbols.end())
-      return refuse("'" + pointee.name + "' is not a global or constant variable of this module; "
+      return refuse("'" + pointee.name +
+                    "' is not a global or constant variable of this module; "
                     "if another module defines it, compile them together with --link");
     if (pointee.isManaged)
       return refuse("a managed variable has no address until the module is loaded");
@@ -129,6 +131,7 @@ std::optional<std::string> compileData(const ir::Program &program, const Target 
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> module = createModule(context, target, options);
   DataBuilder(program, *module, diagnostics).build();
+  defineRuntimeData(*module, program, options);
   if (diagnostics.hasErrors())
     return std::nullopt;
   nameExportedSymbols(*module);

@@ -3,6 +3,7 @@
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringRef.h>
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -57,6 +58,7 @@ struct Options {
   Schedule schedule = Schedule::Auto;
   std::optional<unsigned> maxThreads;   // for a kernel without `.maxntid` or `.reqntid`
   std::optional<unsigned> maxRegisters; // VGPRs
+  uint64_t heapBytes = 16 << 20;        // for `malloc`; the same for all of a module
   std::vector<Optimization> disabled;
   std::vector<std::string> dumpAfter; // names of passes, whose results go to standard error
 

@@ -1,9 +1,97 @@
 #include "backend/runtime.h"
 
+#include "backend/job.h"
+#include "backend/lower/memory_model.h"
+#include "devlib/runtime_layout.h"
+
 namespace backend {
+namespace {
+
+using llvm::GlobalVariable;
+using llvm::IRBuilderBase;
+using llvm::Value;
+using Arguments = llvm::ArrayRef<Value *>;
+
+// No PTX name has a dot.
+constexpr llvm::StringLiteral heapName = "ptx.heap";
+constexpr llvm::StringLiteral heapGranulesName = "ptx.heap.granules";
+constexpr llvm::StringLiteral locksName = "ptx.locks";
+
+GlobalVariable *declare(llvm::Module &module, llvm::StringRef name) {
+  if (GlobalVariable *known = module.getNamedGlobal(name))
+    return known;
+  auto *variable = new GlobalVariable(module, llvm::Type::getInt32Ty(module.getContext()), false,
+                                      GlobalVariable::ExternalLinkage, nullptr, name, nullptr,
+                                      GlobalVariable::NotThreadLocal, GlobalSpace);
+  variable->setVisibility(GlobalVariable::HiddenVisibility);
+  variable->setAlignment(llvm::Align(runtime::granuleSize));
+  return variable;
+}
+
+void defineZeros(llvm::Module &module, llvm::StringRef name, uint64_t size) {
+  llvm::Type *type = llvm::ArrayType::get(llvm::Type::getInt8Ty(module.getContext()), size);
+  declare(module, name)->replaceInitializer(llvm::Constant::getNullValue(type));
+}
+
+bool reaches(const ir::Program &program, const ir::Kernel &kernel, llvm::StringRef name) {
+  return llvm::any_of(kernel.functions, [&](ptx::FunctionId id) {
+    return program.module[id].name == name && runtimeFunction(program.module[id]);
+  });
+}
+
+// HIP passes a printf buffer only to a module that lists a format. Ours are all in the records.
+void requestPrintfBuffer(llvm::Module &module) {
+  llvm::LLVMContext &context = module.getContext();
+  llvm::NamedMDNode *formats = module.getOrInsertNamedMetadata("llvm.printf.fmts");
+  if (formats->getNumOperands() == 0)
+    formats->addOperand(llvm::MDNode::get(context, llvm::MDString::get(context, "0:0:0,unused")));
+}
+
+Value *callVprintf(Job &job, IRBuilderBase &ir, Arguments arguments) {
+  requestPrintfBuffer(job.module);
+  return job.devlib.call(ir, "ptx_vprintf", arguments);
+}
+
+// A printf buffer makes every launch from the module wait for its end, which is too much to pay
+// for assertions that hold. So the message is for debugging, and for kernels that print anyway.
+Value *callAssertFail(Job &job, IRBuilderBase &ir, Arguments arguments) {
+  if (job.options.lineTables || reaches(job.program, job.kernel, "vprintf")) {
+    requestPrintfBuffer(job.module);
+    job.devlib.call(ir, "ptx_report_assertion", arguments.drop_back());
+  }
+  return ir.CreateIntrinsic(llvm::Intrinsic::trap, {});
+}
+
+Value *callHeap(Job &job, IRBuilderBase &ir, llvm::StringRef helper, Value *argument) {
+  Value *granules = ir.CreateLoad(ir.getInt32Ty(), declare(job.module, heapGranulesName));
+  return job.devlib.call(ir, helper, {declare(job.module, heapName), granules, argument});
+}
+
+Value *callMalloc(Job &job, IRBuilderBase &ir, Arguments arguments) {
+  return callHeap(job, ir, "ptx_malloc", arguments[0]);
+}
+
+Value *callFree(Job &job, IRBuilderBase &ir, Arguments arguments) {
+  return callHeap(job, ir, "ptx_free", arguments[0]);
+}
+
+void defineHeap(llvm::Module &module, uint64_t bytes) {
+  uint32_t granules =
+      llvm::alignTo(llvm::divideCeil(bytes, runtime::granuleSize), runtime::granuleStep);
+  defineZeros(module, heapName, runtime::heapVariableSize(granules));
+  declare(module, heapGranulesName)
+      ->setInitializer(llvm::ConstantInt::get(module.getContext(), llvm::APInt(32, granules)));
+}
+
+} // namespace
 
 const RuntimeFunction *runtimeFunction(const ptx::Function &function) {
-  static const std::vector<RuntimeFunction> known = {};
+  static const std::vector<RuntimeFunction> known = {
+      {"vprintf", callVprintf, {4}, {8, 8}},
+      {"__assertfail", callAssertFail, {}, {8, 8, 4, 8, 8}},
+      {"malloc", callMalloc, {8}, {8}},
+      {"free", callFree, {}, {8}},
+  };
   auto hasSize = [](const ptx::Parameter &parameter, uint64_t size) {
     return parameter.size == size;
   };
@@ -13,6 +101,19 @@ const RuntimeFunction *runtimeFunction(const ptx::Function &function) {
         llvm::equal(function.signature.parameters, runtime.parameterSizes, hasSize))
       return &runtime;
   return nullptr;
+}
+
+GlobalVariable *wideAtomicLocks(llvm::Module &module) { return declare(module, locksName); }
+
+void defineRuntimeData(llvm::Module &module, const ir::Program &program, const Options &options) {
+  if (llvm::any_of(program.kernels, [&](const ir::Kernel &kernel) {
+        return reaches(program, kernel, "malloc") || reaches(program, kernel, "free");
+      }))
+    defineHeap(module, options.heapBytes);
+  if (llvm::any_of(program.module.functions, [](const ptx::Function &function) {
+        return llvm::any_of(function.body, needsWideLock);
+      }))
+    defineZeros(module, locksName, runtime::wideLockCount * sizeof(uint32_t));
 }
 
 } // namespace backend

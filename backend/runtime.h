@@ -1,22 +1,33 @@
-// The functions that CUDA's driver supplies to every module.
+// The functions that CUDA's driver supplies to every module, and the variables behind them.
 #pragma once
 
-#include "frontend/ast.h"
+#include "backend/options.h"
+#include "ir/program.h"
 
 #include <llvm/ADT/StringRef.h>
+#include <llvm/IR/IRBuilder.h>
 
 #include <vector>
 
 namespace backend {
 
+struct Job;
+
 struct RuntimeFunction {
   llvm::StringRef name;
-  llvm::StringRef helper; // in the devlib; it takes and returns integers of these sizes
+  /// Emits a call. The arguments and the result are integers of the sizes below.
+  llvm::Value *(*call)(Job &, llvm::IRBuilderBase &, llvm::ArrayRef<llvm::Value *>);
   std::vector<uint64_t> resultSizes;
   std::vector<uint64_t> parameterSizes;
 };
 
 /// The runtime function that a declaration names, or null.
 const RuntimeFunction *runtimeFunction(const ptx::Function &function);
+
+/// The locks behind 128-bit atomics, in a kernel's module.
+llvm::GlobalVariable *wideAtomicLocks(llvm::Module &module);
+
+/// Adds the heap and the locks to the data object, if the program needs them.
+void defineRuntimeData(llvm::Module &module, const ir::Program &program, const Options &options);
 
 } // namespace backend

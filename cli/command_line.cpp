@@ -242,7 +242,11 @@ private:
     option("--maxrregcount", "N", "Use at most N vector registers", [&](llvm::StringRef count) {
       options.maxRegisters = readNumber("-maxrregcount", count, 1, 512);
     });
-    flag("--unsafe-fp-atomics", "Use float atomics that do not work on fine-grained memory",
+    option("--heap-size", "MIB", "Room for malloc in each module; the default is 16",
+           [&](llvm::StringRef size) {
+             options.heapBytes = uint64_t{readNumber("--heap-size", size, 1, 1024)} << 20;
+           });
+    flag("--unsafe-fp-atomics", "Use faster atomics that do not work on fine-grained memory",
          options.unsafeFloatAtomics);
     choice<backend::IndependentProgress>(
         "--independent-progress", "The slower scheme in which threads can wait for each other",

@@ -18,11 +18,11 @@ Digest fingerprint(const backend::Target &target, const backend::Options &option
   // A new option that can change the result must be added to the hash too.
   const auto &[output, optimizationLevel, lineTables, verify, fuseMultiplyAdd, unsafeFloatAtomics,
                trapInUntranslatable, independentProgress, schedule, maxThreads, maxRegisters,
-               disabled, dumpAfter] = options;
+               heapBytes, disabled, dumpAfter] = options;
   return Hasher()
       .add(buildIdentity(), target.id(), target.waveSize, output, optimizationLevel, lineTables,
            verify, fuseMultiplyAdd, unsafeFloatAtomics, trapInUntranslatable, independentProgress,
-           schedule, maxThreads, maxRegisters, disabled)
+           schedule, maxThreads, maxRegisters, heapBytes, disabled)
       .finish();
 }
 

@@ -8,6 +8,7 @@
 #include "backend/lower/addresses.h"
 
 #include "backend/lower/rules.h"
+#include "backend/lower/symbols.h"
 
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 
@@ -137,6 +138,10 @@ void lowerIsspacep(Emitter &e, const Instruction &inst) {
 } // namespace
 
 Value *addressOf(Emitter &e, const Operand &variable) {
+  // A texture or surface reference stands for the object that is bound to it.
+  if (std::optional<uint64_t> offset = handleOffset(e.job.program.module[variable.variable()]))
+    return e.ir.CreateLoad(e.ir.getInt64Ty(),
+                           offsetBy(e, e.storageOf(variable.variable()), *offset));
   return toInteger(e, offsetBy(e, e.storageOf(variable.variable()), variable.value));
 }
 

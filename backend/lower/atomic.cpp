@@ -61,8 +61,9 @@ void lowerAtomic(Emitter &e, const Instruction &inst) {
 }
 
 std::optional<std::string> refuseAtomic(const Instruction &inst, const Target &) {
-  if (inst.type() == ptx::Type::B128)
-    return "AMD GPUs have no 128-bit atomics";
+  if (inst.type() == ptx::Type::B128 && !needsWideLock(inst))
+    return "AMD GPUs have no 128-bit atomics, and the lock that stands in for them cannot hold off "
+           "the host or another device; use '.gpu' scope";
   return std::nullopt;
 }
 

@@ -96,7 +96,7 @@ void callFunction(Emitter &e, const Instruction &call, ptx::FunctionId id) {
   const ptx::Function &callee = e.job.program.module[id];
   llvm::SmallVector<Value *> arguments = argumentsOf(e, call, callee.signature);
   if (const RuntimeFunction *runtime = runtimeFunction(callee)) {
-    Value *result = e.devlib(runtime->helper, arguments);
+    Value *result = runtime->call(e.job, e.ir, arguments);
     if (!call[0].elements.empty())
       assign(e, call[0].elements[0], result);
     return;
@@ -119,7 +119,9 @@ void lowerCall(Emitter &e, const Instruction &call) {
     return callFunction(e, call, call[1].function());
 
   llvm::BasicBlock *next = e.ir.GetInsertBlock()->getNextNode();
-  auto addBlock = [&] { return llvm::BasicBlock::Create(e.ir.getContext(), "", &e.function, next); };
+  auto addBlock = [&] {
+    return llvm::BasicBlock::Create(e.ir.getContext(), "", &e.function, next);
+  };
   llvm::BasicBlock *invalid = addBlock();
   llvm::SwitchInst *dispatch =
       e.ir.CreateSwitch(e.ir.CreateTrunc(e.readBits(call[1]), e.ir.getInt32Ty()), invalid);

@@ -51,9 +51,9 @@ struct Access {
       access->setAtomic(ordering, scope);
     access->setVolatile(isOrdered() && (!isAtomic() || inst.which({Mod::Volatile, Mod::Mmio})));
     if (inst.has(Mod::Cs) && space() != PrivateSpace)
-      access->setMetadata(llvm::LLVMContext::MD_nontemporal,
-                          llvm::MDNode::get(e.ir.getContext(),
-                                            llvm::ConstantAsMetadata::get(e.ir.getInt32(1))));
+      access->setMetadata(
+          llvm::LLVMContext::MD_nontemporal,
+          llvm::MDNode::get(e.ir.getContext(), llvm::ConstantAsMetadata::get(e.ir.getInt32(1))));
   }
 
   void fenceIfWide() const {
@@ -82,6 +82,11 @@ void lowerLd(Emitter &e, const Instruction &inst) {
 
 void lowerSt(Emitter &e, const Instruction &inst) {
   Access access(e, inst, inst[0]);
+  if (access.isOrdered() && needsWideLock(inst)) {
+    e.ir.CreateAtomicRMW(llvm::AtomicRMWInst::Xchg, access.pointer, e.readBits(inst[1]),
+                         access.alignment(), access.ordering, access.scope);
+    return;
+  }
   auto isSink = [](const ptx::Operand &element) { return element.is(ptx::Operand::Kind::Sink); };
   if (llvm::none_of(inst[1].elements, isSink)) {
     Value *value = e.ir.CreateBitCast(e.read(inst[1]), access.type());

@@ -22,8 +22,12 @@ AtomicOrdering orderingOf(const ptx::Instruction &instruction) {
   return AtomicOrdering::NotAtomic;
 }
 
+static bool reachesSystem(const ptx::Instruction &instruction) {
+  return instruction.which({Mod::Sys, Mod::Volatile, Mod::Mmio}).has_value();
+}
+
 llvm::SyncScope::ID scopeOf(llvm::LLVMContext &context, const ptx::Instruction &instruction) {
-  if (instruction.which({Mod::Sys, Mod::Volatile, Mod::Mmio}))
+  if (reachesSystem(instruction))
     return llvm::SyncScope::System;
   // HIP launches no clusters, so a cluster is one block.
   if (instruction.which({Mod::Cta, Mod::Cluster}))
@@ -51,6 +55,12 @@ AtomicRMWInst::BinOp operationOf(const ptx::Instruction &instruction) {
   if (instruction.has(Mod::Dec))
     return AtomicRMWInst::UDecWrap;
   return AtomicRMWInst::Xchg;
+}
+
+bool needsWideLock(const ptx::Instruction &instruction) {
+  return (instruction.op == Op::Atom || instruction.op == Op::St) &&
+         instruction.type() == ptx::Type::B128 && instruction.vectorSize == 1 &&
+         orderingOf(instruction) != AtomicOrdering::NotAtomic && !reachesSystem(instruction);
 }
 
 } // namespace backend

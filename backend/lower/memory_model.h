@@ -19,4 +19,8 @@ llvm::SyncScope::ID scopeOf(llvm::LLVMContext &context, const ptx::Instruction &
 /// What an atomic or a reduction does, other than a compare-and-swap.
 llvm::AtomicRMWInst::BinOp operationOf(const ptx::Instruction &instruction);
 
+/// Whether the instruction writes 128 bits atomically, which takes a lock: `atom.b128`, and the
+/// strong `st.b128` that may race with one. No lock can hold off the host, so not at `.sys`.
+bool needsWideLock(const ptx::Instruction &instruction);
+
 } // namespace backend

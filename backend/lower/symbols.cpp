@@ -34,17 +34,32 @@ bool isModuleData(const ptx::Variable &variable) {
   return llvm::is_contained({Space::Global, Space::Const, Space::Tex}, variable.space);
 }
 
+static bool isTextureReference(const ptx::Variable &variable) {
+  return variable.space == Space::Global && variable.type == ptx::Type::TexRef;
+}
+
+uint64_t storedSize(const ptx::Variable &variable) {
+  return isTextureReference(variable) ? 88 : ptx::isOpaque(variable.type) ? 8 : variable.size;
+}
+
+std::optional<uint64_t> handleOffset(const ptx::Variable &variable) {
+  if (isTextureReference(variable))
+    return 72;
+  return ptx::isOpaque(variable.type) ? std::optional<uint64_t>(0) : std::nullopt;
+}
+
 llvm::GlobalVariable *declareModuleData(llvm::Module &module, const ptx::Module &source,
                                         ptx::VariableId id) {
   const ptx::Variable &variable = source[id];
-  llvm::Type *type = bytes(module.getContext(), variable.isManaged ? 8 : variable.size);
+  llvm::Type *type = bytes(module.getContext(), variable.isManaged ? 8 : storedSize(variable));
   auto *global = new llvm::GlobalVariable(
       module, type, /*isConstant=*/false, GlobalValue::ExternalLinkage, nullptr,
       exportPrefix + symbolName(source, id), nullptr, GlobalValue::NotThreadLocal,
       variable.space == Space::Const ? ConstantSpace : GlobalSpace,
       /*isExternallyInitialized=*/true);
   global->setVisibility(GlobalValue::ProtectedVisibility);
-  global->setAlignment(llvm::Align(variable.isManaged ? 8 : std::max(variable.alignment, 4U)));
+  bool holdsPointer = variable.isManaged || handleOffset(variable);
+  global->setAlignment(llvm::Align(holdsPointer ? 8 : std::max(variable.alignment, 4U)));
   return global;
 }
 
@@ -57,9 +72,9 @@ llvm::Function *Symbols::declareKernel(const ptx::Function &source) {
   const std::vector<ptx::Parameter> &parameters = source.signature.parameters;
   std::vector<llvm::Type *> types(parameters.size(),
                                   llvm::PointerType::get(context, ConstantSpace));
-  auto *kernel = llvm::Function::Create(
-      llvm::FunctionType::get(llvm::Type::getVoidTy(context), types, false),
-      GlobalValue::ExternalLinkage, exportPrefix + source.name, job.module);
+  auto *kernel =
+      llvm::Function::Create(llvm::FunctionType::get(llvm::Type::getVoidTy(context), types, false),
+                             GlobalValue::ExternalLinkage, exportPrefix + source.name, job.module);
   kernel->setCallingConv(llvm::CallingConv::AMDGPU_KERNEL);
   kernel->setVisibility(GlobalValue::ProtectedVisibility);
   // `byref` gives each parameter one `by_value` entry in the metadata, at CUDA's offset.

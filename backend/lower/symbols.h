@@ -14,7 +14,13 @@ void nameExportedSymbols(llvm::Module &module);
 
 /// Whether a variable lives in the module's data object.
 bool isModuleData(const ptx::Variable &variable);
-/// Declares the symbol of such a variable; for a managed one, that is a pointer to it.
+
+/// A `.texref` is HIP's `textureReference`, which holds a handle. Any other reference is a handle.
+uint64_t storedSize(const ptx::Variable &variable);
+/// Where such a variable holds its handle; nothing for an ordinary variable.
+std::optional<uint64_t> handleOffset(const ptx::Variable &variable);
+
+/// Declares the symbol of module data; for a managed variable, that is a pointer to it.
 llvm::GlobalVariable *declareModuleData(llvm::Module &module, const ptx::Module &source,
                                         ptx::VariableId id);
 

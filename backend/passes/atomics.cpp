@@ -9,6 +9,7 @@
 // Whether the hardware's atomics reach every kind of memory is LLVM's business: it uses a loop of
 // its own where they may not, unless we promise it that the memory is the device's.
 #include "backend/passes/passes.h"
+#include "backend/runtime.h"
 
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
@@ -127,6 +128,28 @@ void finish(AtomicRMWInst &update, const Options &options) {
   }
 }
 
+bool isWide(const llvm::Instruction &atomic) {
+  return atomic.getOperand(1)->getType()->isIntegerTy(128);
+}
+
+void replaceByLock(Job &job, llvm::Instruction &atomic) {
+  llvm::IRBuilder<> ir(&atomic);
+  bool compares = llvm::isa<llvm::AtomicCmpXchgInst>(atomic);
+  Value *cell = ir.CreateAddrSpaceCast(atomic.getOperand(0), ir.getPtrTy());
+  Value *expected = atomic.getOperand(1), *desired = atomic.getOperand(compares ? 2 : 1);
+  Value *result = ir.CreateBitCast(
+      job.devlib.call(ir, "ptx_swap_128",
+                      {wideAtomicLocks(job.module), cell, ir.getInt1(compares), expected, desired}),
+      ir.getInt128Ty());
+  if (compares) {
+    Value *isSwapped = ir.CreateICmpEQ(result, expected);
+    result = ir.CreateInsertValue(llvm::PoisonValue::get(atomic.getType()), result, 0);
+    result = ir.CreateInsertValue(result, isSwapped, 1);
+  }
+  atomic.replaceAllUsesWith(result);
+  atomic.eraseFromParent();
+}
+
 } // namespace
 
 void finishAtomics(Job &job) {
@@ -137,7 +160,9 @@ void finishAtomics(Job &job) {
         atomics.push_back(&instruction);
 
   for (llvm::Instruction *atomic : atomics) {
-    if (auto *update = llvm::dyn_cast<AtomicRMWInst>(atomic))
+    if (isWide(*atomic))
+      replaceByLock(job, *atomic);
+    else if (auto *update = llvm::dyn_cast<AtomicRMWInst>(atomic))
       finish(*update, job.options);
     else if (llvm::cast<llvm::AtomicCmpXchgInst>(atomic)->getPointerAddressSpace() == FlatSpace)
       ruleOutPrivateMemory(*atomic);

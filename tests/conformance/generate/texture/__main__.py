@@ -16,6 +16,7 @@ TOPICS = (
     textures.gather,
     textures.cube,
     textures.levels,
+    textures.level_sizes,
     textures.queries,
     textures.attributes,
     textures.references,

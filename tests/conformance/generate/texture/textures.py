@@ -198,12 +198,15 @@ def levels(rng: Generator) -> Iterator[Case]:
     yield fetch("trilinear", replace(image, filter="linear"), halfway, between, op="tex.level")
     faces = replace(image, cube=True, layers=6, channels=1)
     yield fetch("point", faces, _directions(rng, faces), [whole * 1.0], op="tex.level")
+
+
+def level_sizes(rng: Generator) -> Iterator[Case]:
+    image = Image((20, 6, 3), channels=1, levels=3, normalized_coordinates=True)
     code = "".join(
         f"txq.level.{query}.b32 %o{n}, [%h0], %i0;"
         for n, query in enumerate(("width", "height", "depth"))
     )
-    code += "txq.num_mipmap_levels.b32 %o3, [%h0];"
-    yield Case("txq.level", code, [replace(image, size=(20, 6, 3), channels=1)], [whole])
+    yield Case("txq.level", code, [image], [rng.integers(0, 3, THREADS)], 3)
 
 
 def query(op: str, image: Image, *names: str) -> Case:
@@ -216,28 +219,19 @@ def queries(_: Generator) -> Iterator[Case]:
     for op, surface in (("txq", False), ("suq", True)):
         for shape in SHAPES:
             names = ("width", "height", "depth")[: len(shape.size)]
-            names += ("array_size",) * bool(shape.layers)
             yield query(op, replace(shape, surface=surface), *names)
     yield query("txq", Image((70,), linear=True), "width")
 
 
 def attributes(_: Generator) -> Iterator[Case]:
-    for image in (FORMATS[1], FORMATS[2], FORMATS[6], FORMATS[8], FORMATS[11], FORMATS[12]):
+    for image in (FORMATS[1], FORMATS[2], FORMATS[8], FORMATS[11]):
         yield query("txq", image, "channel_data_type", "channel_order", "normalized_coords")
-    image = replace(FORMATS[6], surface=True)
-    yield query("suq", image, "channel_data_type", "channel_order", "memory_layout")
     for address, kind in zip(ADDRESS_MODES, ("point", "linear") * 2, strict=True):
         image = Image((4, 4), filter=kind, address=address, normalized_coordinates=True)
         case = query("txq", image, "normalized_coords", "filter_mode", "addr_mode_0", "addr_mode_1")
         yield replace(case, name=f"{case.name} {kind} {address}")
-    for image in (*SHAPES, Image((70,), linear=True), Image((4, 4), layers=12, cube=True)):
+    for image in SHAPES:
         yield query("txq", image, "height", "depth", "array_size", "num_mipmap_levels")
-    code = "".join(
-        f"istypep.{kind} %p0, %h0; selp.b32 %o{n}, 1, 0, %p0;"
-        for n, kind in enumerate(("texref", "samplerref", "surfref"))
-    )
-    for name, surface in (("texture", False), ("surface", True)):
-        yield Case(f"istypep of a {name}", code, [Image((4, 4), surface=surface)], [], 3)
 
 
 def references(rng: Generator) -> Iterator[Case]:

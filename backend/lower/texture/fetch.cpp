@@ -1,0 +1,285 @@
+// `tex` and `tld4`, as AMD's image instructions on the descriptors in a HIP texture object.
+//
+// LLVM loops over the distinct descriptors where the handle differs between lanes. gfx90a has only
+// the plain `image_sample`; HIP's textures have one level there, and offsets and gathers are made
+// by moving the coordinates.
+#include "backend/lower/rules.h"
+#include "backend/lower/texture/operands.h"
+
+#include <llvm/IR/Intrinsics.h>
+#include <llvm/IR/IntrinsicsAMDGPU.h>
+
+namespace backend {
+namespace {
+
+using image::Geometry;
+using llvm::Value;
+using ptx::Instruction;
+using ptx::Mod;
+using ptx::Op;
+using ptx::Operand;
+using Values = llvm::SmallVector<Value *, 3>;
+
+constexpr unsigned allChannels = 15;
+
+/// The operands that follow the address, and the level or the gradients: an offset, then a depth.
+llvm::ArrayRef<Operand> optionalOperands(const Instruction &inst) {
+  return inst.operands.drop_front(inst.has(Mod::Grad) ? 4 : inst.has(Mod::Level) ? 3 : 2);
+}
+
+llvm::StringRef dimensionName(Geometry geometry) {
+  switch (geometry) {
+  case Geometry::Line: return "1d";
+  case Geometry::Plane: return "2d";
+  case Geometry::Volume: return "3d";
+  case Geometry::Lines: return "1darray";
+  case Geometry::Planes: return "2darray";
+  }
+  llvm_unreachable("every geometry is handled");
+}
+
+/// The face of a cube that a direction points at. HIP has no cubemaps, so the faces are layers.
+class CubeFace {
+public:
+  CubeFace(llvm::IRBuilderBase &ir, const Values &direction) : ir(ir) {
+    Values lengths;
+    for (Value *part : direction)
+      lengths.push_back(ir.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, part));
+    isY = ir.CreateFCmpOGE(lengths[1], lengths[0]);
+    isZ = ir.CreateFCmpOGE(lengths[2], ir.CreateSelect(isY, lengths[1], lengths[0]));
+    isBackwards = ir.CreateFCmpOLT(byAxis(direction[0], direction[1], direction[2]), constant(0));
+    Values turned = turn(direction);
+    scale = ir.CreateFDiv(constant(0.5), turned[2]);
+    centred = {ir.CreateFMul(turned[0], scale), ir.CreateFMul(turned[1], scale)};
+  }
+
+  Value *number() const {
+    Value *first = byAxis(ir.getInt32(0), ir.getInt32(2), ir.getInt32(4));
+    return ir.CreateOr(first, ir.CreateZExt(isBackwards, ir.getInt32Ty()));
+  }
+
+  Values coordinates() const {
+    Value *s = ir.CreateFAdd(centred[0], constant(0.5));
+    return {s, ir.CreateFAdd(centred[1], constant(0.5))};
+  }
+
+  /// How the coordinates change when the direction changes by `step`.
+  Values gradient(const Values &step) const {
+    Values turned = turn(step), result;
+    Value *outwards = ir.CreateFMul(turned[2], constant(2));
+    for (unsigned axis : {0, 1})
+      result.push_back(ir.CreateFMul(
+          ir.CreateFSub(turned[axis], ir.CreateFMul(centred[axis], outwards)), scale));
+    return result;
+  }
+
+private:
+  Value *constant(double value) const { return llvm::ConstantFP::get(ir.getFloatTy(), value); }
+
+  Value *byAxis(Value *x, Value *y, Value *z) const {
+    return ir.CreateSelect(isZ, z, ir.CreateSelect(isY, y, x));
+  }
+
+  /// A vector's parts along the face's s and t, and out of the cube.
+  Values turn(const Values &vector) const {
+    Values forwards, negated;
+    for (Value *part : vector) {
+      negated.push_back(ir.CreateFNeg(part));
+      forwards.push_back(ir.CreateSelect(isBackwards, negated.back(), part));
+    }
+    return {byAxis(ir.CreateFNeg(forwards[2]), vector[0], forwards[0]),
+            byAxis(negated[1], forwards[2], negated[1]),
+            byAxis(forwards[0], forwards[1], forwards[2])};
+  }
+
+  llvm::IRBuilderBase &ir;
+  Value *isY, *isZ, *isBackwards, *scale;
+  Values centred;
+};
+
+class Fetch {
+public:
+  Fetch(Emitter &e, const Instruction &inst) : e(e), inst(inst), address(e, inst, inst[1]) {
+    if (inst.has(Mod::Level))
+      level = e.readBits(inst[2]);
+    if (inst.has(Mod::Grad))
+      gradients = {asFloats(readAlongAxes(inst[2])), asFloats(readAlongAxes(inst[3]))};
+    if (!optionalOperands(inst).empty())
+      offsets = readAlongAxes(optionalOperands(inst)[0]);
+  }
+
+  /// Four channels as floats, whatever their bits are.
+  Value *emit() {
+    if (ptx::isInteger(inst.types[1]))
+      return load();
+    address.coordinates = asFloats(address.coordinates);
+    if (address.isCube)
+      projectOntoFace();
+    if (address.layer)
+      address.layer = e.ir.CreateUIToFP(address.layer, e.ir.getFloatTy());
+    if (e.target.has("extended-image-insts"))
+      return inst.op == Op::Tld4 ? gather() : sample();
+    return inst.op == Op::Tld4 ? gatherBySampling() : sampleMoved("ptx_texture_sampler", {});
+  }
+
+private:
+  Values readAlongAxes(const Operand &operand) {
+    Values values;
+    for (const Operand &part : partsOf(operand).take_front(address.coordinates.size()))
+      values.push_back(e.readBits(part));
+    return values;
+  }
+
+  Values asFloats(Values values) {
+    for (Value *&value : values)
+      value = e.ir.CreateBitCast(value, e.ir.getFloatTy());
+    return values;
+  }
+
+  llvm::Type *resultType() { return llvm::FixedVectorType::get(e.ir.getFloatTy(), 4); }
+
+  /// `before` and `after` are the operands on either side of the coordinates and the layer.
+  Value *imageInstruction(const llvm::Twine &name, unsigned channels,
+                          llvm::ArrayRef<Value *> before, const Values &coordinates, Value *after,
+                          Value *sampler) {
+    llvm::SmallVector<Value *, 20> arguments = {e.ir.getInt32(channels)};
+    llvm::append_range(arguments, before);
+    llvm::append_range(arguments, coordinates);
+    llvm::append_values(arguments, address.layer, after,
+                        e.devlib("ptx_image_descriptor", {address.handle}), sampler,
+                        sampler ? e.ir.getFalse() : nullptr, e.ir.getInt32(0), e.ir.getInt32(0));
+    llvm::erase(arguments, nullptr);
+    llvm::Intrinsic::ID id = llvm::Intrinsic::lookupIntrinsicID(
+        ("llvm.amdgcn.image." + name + "." + dimensionName(address.geometry)).str());
+    return e.ir.CreateIntrinsic(resultType(), id, arguments);
+  }
+
+  // A 1D fetch by index nearly always reads linear memory, which has a buffer's descriptor.
+  Value *load() {
+    for (auto [coordinate, offset] : llvm::zip(address.coordinates, offsets))
+      coordinate = e.ir.CreateAdd(coordinate, offset);
+    auto loadFromImage = [&] {
+      return imageInstruction(level ? "load.mip" : "load", allChannels, {}, address.coordinates,
+                              level, nullptr);
+    };
+    if (address.geometry != Geometry::Line)
+      return loadFromImage();
+
+    Value *result = e.allocate(resultType(), llvm::Align(16));
+    Value *isLinear =
+        e.ir.CreateIsNotNull(queryImage(e, address.handle, image::Attribute::IsLinearMemory));
+    e.emitIf(isLinear, [&] {
+      Value *zero = e.ir.getInt32(0);
+      e.ir.CreateStore(e.ir.CreateIntrinsic(resultType(),
+                                            llvm::Intrinsic::amdgcn_struct_buffer_load_format,
+                                            {e.devlib("ptx_texture_buffer", {address.handle}),
+                                             address.coordinates[0], zero, zero, zero}),
+                       result);
+    });
+    e.emitIf(e.ir.CreateNot(isLinear), [&] { e.ir.CreateStore(loadFromImage(), result); });
+    return e.ir.CreateLoad(resultType(), result);
+  }
+
+  void projectOntoFace() {
+    CubeFace face(e.ir, address.coordinates);
+    address.coordinates = face.coordinates();
+    for (Values &gradient : gradients)
+      gradient = face.gradient(gradient);
+    Value *first = address.layer ? e.ir.CreateMul(address.layer, e.ir.getInt32(6)) : nullptr;
+    address.layer = first ? e.ir.CreateAdd(first, face.number()) : face.number();
+  }
+
+  /// Six bits for each axis, a byte apart; nothing if there is no offset.
+  Values packedOffset() {
+    if (offsets.empty())
+      return {};
+    Value *packed = e.ir.getInt32(0);
+    for (auto [axis, offset] : llvm::enumerate(offsets))
+      packed = e.ir.CreateOr(e.ir.CreateShl(e.ir.CreateAnd(offset, 63), 8 * axis), packed);
+    return {packed};
+  }
+
+  llvm::StringRef offsetSuffix() const { return offsets.empty() ? "" : ".o"; }
+
+  Value *sample() {
+    Values before = packedOffset();
+    for (const Values &gradient : gradients)
+      before.append(gradient);
+    llvm::StringRef name = level ? "sample.l" : gradients.empty() ? "sample.lz" : "sample.d";
+    Value *lod = level ? e.ir.CreateBitCast(level, e.ir.getFloatTy()) : nullptr;
+    return imageInstruction(name + offsetSuffix(), allChannels, before, address.coordinates, lod,
+                            e.devlib("ptx_texture_sampler", {address.handle}));
+  }
+
+  unsigned gatheredChannel() const {
+    return inst.has(Mod::R) ? 0 : inst.has(Mod::G) ? 1 : inst.has(Mod::B) ? 2 : 3;
+  }
+
+  Value *gather() {
+    Values before = packedOffset();
+    return imageInstruction("gather4.lz" + offsetSuffix(), 1U << gatheredChannel(), before,
+                            address.coordinates, nullptr,
+                            e.devlib("ptx_texture_gather_sampler", {address.handle}));
+  }
+
+  /// Samples at the coordinates plus the offset plus `shift`, which is in texels too.
+  Value *sampleMoved(llvm::StringRef samplerHelper, llvm::ArrayRef<float> shift) {
+    Values coordinates = address.coordinates;
+    for (size_t axis = 0; axis < std::max(offsets.size(), shift.size()); ++axis) {
+      Value *texels = llvm::ConstantFP::get(e.ir.getFloatTy(), shift.empty() ? -0.0 : shift[axis]);
+      if (!offsets.empty())
+        texels = e.ir.CreateFAdd(e.ir.CreateSIToFP(offsets[axis], e.ir.getFloatTy()), texels);
+      coordinates[axis] = e.ir.CreateFAdd(
+          coordinates[axis],
+          e.devlib("ptx_texture_distance", {address.handle, e.ir.getInt32(axis), texels}));
+    }
+    return imageInstruction("sample", allChannels, {}, coordinates, nullptr,
+                            e.devlib(samplerHelper, {address.handle}));
+  }
+
+  // A filter rounds its coordinate to 1/256 of a texel before it picks its footprint.
+  Value *gatherBySampling() {
+    constexpr float low = -0.5F + 1.0F / 512, high = low + 1;
+    constexpr float corners[4][2] = {{low, high}, {high, high}, {high, low}, {low, low}};
+    Value *result = llvm::PoisonValue::get(resultType());
+    for (auto [index, corner] : llvm::enumerate(corners)) {
+      Value *texel = sampleMoved("ptx_texture_point_sampler", corner);
+      result = e.ir.CreateInsertElement(result, e.ir.CreateExtractElement(texel, gatheredChannel()),
+                                        index);
+    }
+    return result;
+  }
+
+  Emitter &e;
+  const Instruction &inst;
+  ImageAddress address;
+  Value *level = nullptr;
+  llvm::SmallVector<Values, 2> gradients;
+  Values offsets;
+};
+
+// HIP has no sparse textures, so every texel is resident.
+void lowerFetch(Emitter &e, const Instruction &inst) {
+  Value *channels = Fetch(e, inst).emit();
+  if (ptx::elementType(inst.type()) == ptx::Type::F16)
+    channels = e.ir.CreateFPTrunc(channels, llvm::FixedVectorType::get(e.ir.getHalfTy(), 4));
+  e.writePair(inst[0], channels, e.ir.getTrue());
+}
+
+std::optional<std::string> refuseFetch(const Instruction &inst, const Target &target) {
+  llvm::ArrayRef<Operand> optional = optionalOperands(inst);
+  if (!optional.empty() && ptx::isFloat(optional.back().type))
+    return "HIP has no depth textures to compare with";
+  return refuseImage(inst, target);
+}
+
+} // namespace
+
+Rules textureRules() {
+  return {
+      {.op = Op::Tex, .lower = lowerFetch, .hasEffects = true, .refuse = refuseFetch},
+      {.op = Op::Tld4, .lower = lowerFetch, .hasEffects = true, .refuse = refuseFetch},
+  };
+}
+
+} // namespace backend

@@ -1,0 +1,204 @@
+// `vprintf` and `__assertfail`, through the buffer that HIP prints when a kernel has ended.
+//
+// The buffer starts with the bytes used and its capacity. A record is a control word, the format
+// with its NUL, and the arguments, each padded to 8 bytes. PTX passes the arguments at their
+// natural alignment and strings by address, so we read the format twice: once to measure the
+// record, and, with that much reserved, once more to fill it.
+#include "devlib/devlib.h"
+
+namespace {
+
+struct Buffer {
+  uint32_t used;
+  uint32_t capacity;
+  char records[];
+};
+
+constexpr unsigned hiddenPrintfBuffer = 72;
+constexpr uint32_t toStandardError = 1;
+constexpr int noFormat = -1, noRoom = -2;
+
+/// Drops what lies beyond its limit, so with a limit of 0 it only counts.
+struct Writer {
+  GLOBAL char *bytes = nullptr;
+  uint32_t limit = 0;
+  uint32_t size = 0;
+
+  void putByte(char byte) {
+    if (size < limit)
+      bytes[size] = byte;
+    ++size;
+  }
+
+  void putSlot(uint64_t value) {
+    if (size < limit) {
+      auto *words = reinterpret_cast<GLOBAL uint32_t *>(bytes + size);
+      words[0] = value;
+      words[1] = value >> 32;
+    }
+    size += 8;
+  }
+
+  /// The host steps over a string by the length that it printed, which a width may stretch.
+  void putString(const char *text, uint32_t precision, uint32_t width) {
+    uint32_t length = 0;
+#pragma nounroll
+    for (; length < precision && text[length]; ++length)
+      putByte(text[length]);
+    uint32_t end = (size + (width > length ? width - length : 0) + 8) & -8;
+    putByte(0);
+    size = end;
+  }
+};
+
+class Arguments {
+public:
+  explicit Arguments(uint64_t address) : next(address) {}
+
+  uint64_t take(bool isWide) {
+    next = isWide ? (next + 7) & -8 : next;
+    auto *words = reinterpret_cast<const uint32_t *>(next);
+    next += isWide ? 8 : 4;
+    ++count;
+    return isWide ? words[0] | uint64_t(words[1]) << 32 : words[0];
+  }
+
+  int count = 0;
+
+private:
+  uint64_t next;
+};
+
+/// A set of the characters from 'A' to DEL.
+struct Letters {
+  consteval Letters(const char *letters) {
+    for (; *letters; ++letters)
+      bits |= uint64_t(1) << (*letters - 'A');
+  }
+  bool has(char letter) const { return letter >= 'A' && bits >> (letter - 'A') & 1; }
+
+  uint64_t bits = 0;
+};
+
+constexpr Letters conversions = "diouxXcfFeEgGaAspn";
+constexpr Letters wideConversions = "fFeEgGaAspn", wideLengths = "ljzt";
+constexpr uint32_t unlimited = ~0U, widest = 1 << 24; // more than the buffer holds
+
+/// What stands between a '%' and its conversion.
+struct Specification {
+  uint32_t width = 0;
+  uint32_t precision = unlimited;
+  bool hasPoint = false;
+  bool isWide = false;
+
+  void read(char letter) {
+    if (letter == '.') {
+      hasPoint = true;
+      precision = 0;
+    } else if (letter >= '0' && letter <= '9') {
+      set(int32_t((hasPoint ? precision : width) % widest * 10) + (letter - '0'));
+    } else {
+      isWide |= wideLengths.has(letter);
+    }
+  }
+
+  void set(int32_t number) {
+    if (hasPoint)
+      precision = number < 0 ? unlimited : number;
+    else
+      width = __builtin_elementwise_min(number < 0 ? 0U - number : uint32_t(number), widest);
+  }
+};
+
+int putRecord(Writer &writer, const char *format, Arguments arguments) {
+  writer.putString(format, unlimited, 0);
+  Specification specification;
+  bool isInside = false;
+#pragma nounroll
+  for (; *format; ++format) {
+    char letter = *format;
+    if (letter == '%') {
+      isInside = !isInside;
+      specification = {};
+    }
+    if (!isInside)
+      continue;
+    if (letter != '*' && !conversions.has(letter)) {
+      specification.read(letter);
+      continue;
+    }
+    isInside = letter == '*';
+    uint64_t value = arguments.take(wideConversions.has(letter) ||
+                                    (specification.isWide && letter != '*' && letter != 'c'));
+    if (letter == 's')
+      writer.putString(value ? reinterpret_cast<const char *>(value) : "(null)",
+                       specification.precision, specification.width);
+    else
+      writer.putSlot(value);
+    if (letter == '*')
+      specification.set(int32_t(value));
+  }
+  return arguments.count;
+}
+
+/// The host trusts the count of bytes used, so it only ever covers records that fit. It also
+/// reads four bytes past the last of them.
+GLOBAL char *reserve(uint32_t size) {
+  auto *hidden = static_cast<CONSTANT const char *>(__builtin_amdgcn_implicitarg_ptr());
+  GLOBAL Buffer *buffer =
+      *reinterpret_cast<GLOBAL Buffer * CONSTANT const *>(hidden + hiddenPrintfBuffer);
+  uint32_t used = __scoped_atomic_load_n(&buffer->used, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
+  do {
+    if (uint64_t(used) + size + 4 > buffer->capacity)
+      return nullptr;
+  } while (!__scoped_atomic_compare_exchange_n(&buffer->used, &used, used + size, true,
+                                               __ATOMIC_RELAXED, __ATOMIC_RELAXED,
+                                               __MEMORY_SCOPE_DEVICE));
+  return buffer->records + used;
+}
+
+[[gnu::noinline, gnu::cold]] int print(const char *format, uint64_t arguments, uint32_t stream) {
+  Writer writer;
+#pragma nounroll
+  for (;;) {
+    int count = putRecord(writer, format, Arguments(arguments));
+    if (writer.bytes)
+      return count;
+    // The host also writes four bytes past the block that it allocates for a record's contents.
+    // Its allocator leaves eight spare after a multiple of 16.
+    uint32_t contents = (writer.size + 15) & -16;
+    GLOBAL char *record = reserve(4 + contents);
+    if (!record)
+      return noRoom;
+    *reinterpret_cast<GLOBAL uint32_t *>(record) = (4 + contents) << 2 | stream;
+    writer = {.bytes = record + 4, .limit = contents};
+  }
+}
+
+} // namespace
+
+/// As in CUDA, gives the number of arguments.
+HELPER int ptx_vprintf(uint64_t format, uint64_t arguments) {
+  return format ? print(reinterpret_cast<const char *>(format), arguments, 0) : noFormat;
+}
+
+HELPER void ptx_report_assertion(uint64_t message, uint64_t file, uint32_t line,
+                                 uint64_t function) {
+  struct {
+    uint64_t file;
+    uint32_t line;
+    uint64_t function;
+    uint32_t block[3], thread[3];
+    uint64_t message;
+  } arguments = {file,
+                 line,
+                 function,
+                 {__builtin_amdgcn_workgroup_id_x(), __builtin_amdgcn_workgroup_id_y(),
+                  __builtin_amdgcn_workgroup_id_z()},
+                 {__builtin_amdgcn_workitem_id_x(), __builtin_amdgcn_workitem_id_y(),
+                  __builtin_amdgcn_workitem_id_z()},
+                 message};
+  print("%s:%u: %s: block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.\n",
+        reinterpret_cast<uint64_t>(&arguments), toStandardError);
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "");
+}
