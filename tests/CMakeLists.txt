@@ -37,4 +37,5 @@ foreach(source IN LISTS integration_sources)
   set_tests_properties("${name}" PROPERTIES ENVIRONMENT "${tools}")
 endforeach()
 
+add_subdirectory(gfxsim)
 add_subdirectory(conformance)

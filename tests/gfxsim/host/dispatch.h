@@ -1,0 +1,39 @@
+#pragma once
+
+#include "tests/gfxsim/host/kernel.h"
+#include "tests/gfxsim/machine/memory.h"
+#include "tests/gfxsim/machine/wave.h"
+
+#include <cstdint>
+
+namespace gfxsim {
+
+/// What HIP puts into device memory for one launch.
+class Dispatch {
+public:
+  /// Fails for a launch that HIP or the hardware would refuse.
+  Dispatch(Machine &machine, const Kernel &kernel, const Launch &launch, uint32_t stackBytes);
+
+  const Kernel &kernel;
+  const Launch &launch;
+  uint32_t ldsBytes;
+  uint32_t scratchBytes;
+
+  uint64_t packet = 0;
+  uint64_t queue = 0;
+  uint64_t arguments = 0;
+  /// Zero unless the kernel can print.
+  uint64_t printfBuffer = 0;
+
+private:
+  void check() const;
+  void writePacketAndQueue();
+  void writeArguments();
+  uint64_t hiddenArgument(const KernelArgument &argument);
+  uint64_t allocateGridInformation();
+
+  Machine &machine;
+  Allocations allocations;
+};
+
+} // namespace gfxsim

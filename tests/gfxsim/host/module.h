@@ -1,0 +1,47 @@
+#pragma once
+
+#include "tests/gfxsim/host/kernel.h"
+#include "tests/gfxsim/host/metadata.h"
+#include "tests/gfxsim/machine/memory.h"
+#include "tests/gfxsim/machine/target.h"
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gfxsim {
+
+/// A range of device memory.
+struct Region {
+  uint64_t address = 0;
+  uint64_t size = 0;
+};
+
+/// A code object in device memory, loaded by the rules of ROCr and HIP. It must not outlive its
+/// device.
+class Module {
+public:
+  Module(std::string_view file, const Target &target, Memory &memory);
+  Module(const Module &) = delete;
+  Module &operator=(const Module &) = delete;
+
+  /// Null if there is none of that name.
+  const Kernel *findKernel(std::string_view name) const;
+  const Region *findVariable(std::string_view name) const;
+
+  const std::vector<Kernel> &kernels() const { return metadata.kernels; }
+  const std::vector<std::string> &printfFormats() const { return metadata.printfFormats; }
+  Region code() const { return codeSegment; }
+
+private:
+  class Loader;
+
+  Allocations allocations;
+  Metadata metadata;
+  Region codeSegment;
+  std::map<std::string, Region, std::less<>> variables;
+};
+
+} // namespace gfxsim

@@ -1,0 +1,93 @@
+#include "tests/gfxsim/machine/hazards.h"
+
+#include "tests/gfxsim/machine/error.h"
+
+#include <algorithm>
+
+namespace gfxsim {
+
+using Kind = HazardTraits::Kind;
+
+static bool readsResultOf(const HazardTraits &reader, const HazardTraits &writer) {
+  return std::ranges::any_of(reader.sources,
+                             [&](RegisterRange source) { return source.overlaps(writer.result); });
+}
+
+void Hazards::check(const HazardTraits &instruction, const Target &target) {
+  if (instruction.kind != Kind::Other) {
+    switch (target.architecture) {
+    case Architecture::Cdna3:
+    case Architecture::Cdna4: checkTranscendentalForwarding(instruction); [[fallthrough]];
+    case Architecture::Cdna2: checkHardwareRegisters(instruction); break;
+    case Architecture::Rdna2: checkDenormalMode(instruction); break;
+    case Architecture::Rdna3:
+      if (!target.isRdna35())
+        checkTranscendentalUse(instruction);
+      break;
+    case Architecture::Rdna4: break;
+    }
+  }
+  now += instruction.waitStates;
+}
+
+// CDNA: two wait states from s_setreg to the next access to the same hardware register.
+void Hazards::checkHardwareRegisters(const HazardTraits &instruction) {
+  if (instruction.kind != Kind::SetRegister && instruction.kind != Kind::GetRegister)
+    return;
+  for (const Event &write : setRegisters)
+    if (write.instruction != nullptr && now - write.time < 2 &&
+        write.instruction->hardwareRegister == instruction.hardwareRegister)
+      fail("hazard: {} wait states after an s_setreg of the same register, where 2 are needed",
+           now - write.time);
+  if (instruction.kind == Kind::SetRegister)
+    setRegisters = {Event{&instruction, now + 1}, setRegisters[0]};
+}
+
+// RDNA 2: three wait states, a VALU instruction or a wait from a float atomic to s_denorm_mode.
+void Hazards::checkDenormalMode(const HazardTraits &instruction) {
+  switch (instruction.kind) {
+  case Kind::FloatAtomic: floatAtomic = {&instruction, now + 1}; break;
+  case Kind::Valu:
+  case Kind::Transcendental:
+  case Kind::WaitForMemory: floatAtomic = {}; break;
+  case Kind::SetDenormalMode:
+    if (floatAtomic.instruction != nullptr && now - floatAtomic.time < 3)
+      fail("hazard: {} wait states after a float atomic, where 3 are needed",
+           now - floatAtomic.time);
+    break;
+  default: break;
+  }
+}
+
+// CDNA 3 and 4: one wait state from a transcendental to an ordinary use of its result.
+void Hazards::checkTranscendentalForwarding(const HazardTraits &instruction) {
+  Event &last = transcendentals[0];
+  if (instruction.kind == Kind::Transcendental)
+    last = {&instruction, now + 1};
+  else if (instruction.kind == Kind::Valu && last.instruction != nullptr && last.time == now &&
+           readsResultOf(instruction, *last.instruction))
+    fail("hazard: the result of a transcendental is used without a wait state");
+}
+
+// RDNA 3: the result of a transcendental needs `s_waitcnt_depctr va_vdst(0)`, unless six VALU
+// instructions, two transcendentals or a memory instruction have been issued since.
+void Hazards::checkTranscendentalUse(const HazardTraits &instruction) {
+  switch (instruction.kind) {
+  case Kind::WaitForValu:
+  case Kind::VectorMemory:
+  case Kind::FloatAtomic: transcendentals = {}; return;
+  case Kind::Valu:
+  case Kind::Transcendental:
+  case Kind::Matrix: break;
+  default: return;
+  }
+  for (const Event &write : transcendentals)
+    if (write.instruction != nullptr && valuIssued - write.time <= 5 &&
+        readsResultOf(instruction, *write.instruction))
+      fail("hazard: the result of a transcendental is used without s_waitcnt_depctr");
+  ++valuIssued;
+  if (instruction.kind == Kind::Transcendental)
+    transcendentals = {Event{&instruction, valuIssued}, transcendentals[0]};
+}
+
+} // namespace gfxsim

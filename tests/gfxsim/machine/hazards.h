@@ -1,0 +1,37 @@
+#pragma once
+
+#include "tests/gfxsim/machine/instruction.h"
+#include "tests/gfxsim/machine/target.h"
+
+#include <array>
+#include <cstdint>
+
+namespace gfxsim {
+
+/// Checks the distances that hardware needs between some pairs of instructions and does not
+/// enforce. LLVM keeps them in its own code, but not in or around inline assembly.
+class Hazards {
+public:
+  void check(const HazardTraits &instruction, const Target &target);
+
+private:
+  void checkHardwareRegisters(const HazardTraits &instruction);
+  void checkDenormalMode(const HazardTraits &instruction);
+  void checkTranscendentalForwarding(const HazardTraits &instruction);
+  void checkTranscendentalUse(const HazardTraits &instruction);
+
+  struct Event {
+    const HazardTraits *instruction = nullptr;
+    uint64_t time = 0;
+  };
+
+  /// Wait states so far. An event's time is the count just after it.
+  uint64_t now = 0;
+  uint64_t valuIssued = 0;
+  std::array<Event, 2> setRegisters;
+  Event floatAtomic;
+  /// The latest first. On RDNA 3 their time counts VALU instructions.
+  std::array<Event, 2> transcendentals;
+};
+
+} // namespace gfxsim
