@@ -33,6 +33,8 @@ constexpr Pass passes[] = {
 
     // Waiting.
     {"barriers", expandBarriers},
+    {"progress", ensureProgress},
+    {"shared-order", orderSharedAccesses},
 
     // Matrices.
 

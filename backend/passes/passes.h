@@ -58,6 +58,12 @@ void steerFloatSelection(Job &job);
 /// Keeps each PTX barrier with the hardware's or in software. Only collectives are left of them.
 void expandBarriers(Job &job);
 
+/// Lets the lanes of a wave wait for each other, where they may need to. Sets Job::progressReason.
+void ensureProgress(Job &job);
+
+/// Keeps the shared-memory accesses of a converged warp in program order across its lanes.
+void orderSharedAccesses(Job &job);
+
 /// Turns the collectives into the target's operations.
 void expandCollectives(Job &job);
 

@@ -93,7 +93,7 @@ bool Collective::hasFullMask() const {
   return PatternMatch::match(mask(), PatternMatch::m_AllOnes());
 }
 
-StringRef Collective::spelling() const { return descriptions[kind].name; }
+StringRef Collective::spelling(Kind kind) { return descriptions[kind].name; }
 
 PtxBarrier PtxBarrier::of(CallInst &call) {
   auto constant = [&](unsigned index) {

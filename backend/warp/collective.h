@@ -66,8 +66,10 @@ public:
   bool isShuffle() const { return kind <= ShuffleIndex; }
   bool isMasked() const { return kind <= WarpSync; }
   bool isBarrier() const { return kind == Barrier || kind == AlignedBarrier; }
+  /// Whether the result is a set of the mask's lanes.
+  bool givesMembers() const { return kind == Ballot || (kind >= MatchAny32 && kind <= MatchAll64); }
   /// The PTX instruction, for messages.
-  llvm::StringRef spelling() const;
+  static llvm::StringRef spelling(Kind kind);
 };
 
 /// A barrier as PTX has it, before expandBarriers chooses how it is kept.

@@ -1,0 +1,174 @@
+// Independent progress. NVIDIA lets a lane, or a warp, wait for another; AMD runs a wave in
+// lockstep. Most kernels cannot tell the difference, and are left alone. The others are rewritten
+// as a scheduler. The steps are in backend/warp/: events, lockstep, hazards, plan and scheduler.
+#include "backend/passes/passes.h"
+#include "backend/passes/uniformity.h"
+#include "backend/passes/utilities.h"
+#include "backend/warp/collective.h"
+#include "backend/warp/events.h"
+#include "backend/warp/hazards.h"
+#include "backend/warp/lockstep.h"
+#include "backend/warp/plan.h"
+#include "backend/warp/scheduler.h"
+
+#include <fmt/format.h>
+#include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/Analysis/CFG.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+
+#include <optional>
+
+namespace backend {
+
+using namespace llvm;
+
+namespace {
+
+bool isIrreducible(Function &function) {
+  DominatorTree dominators(function);
+  LoopInfo loops(dominators);
+  ReversePostOrderTraversal<const Function *> order(&function);
+  return containsIrreducibleCFG<const BasicBlock *>(order, loops);
+}
+
+/// Gives the function a block that does nothing but return, and makes it the only one that does.
+BasicBlock *separateExit(Function &function) {
+  auto *exit = BasicBlock::Create(function.getContext(), "exit", &function);
+  IRBuilder<> ir(exit);
+  Type *type = function.getReturnType();
+  PHINode *result = type->isVoidTy() ? nullptr : ir.CreatePHI(type, 1);
+  for (BasicBlock &block : function) {
+    auto *ret = dyn_cast_or_null<ReturnInst>(block.getTerminator());
+    if (!ret)
+      continue;
+    if (result)
+      result->addIncoming(ret->getReturnValue(), &block);
+    ReplaceInstWithInst(ret, BranchInst::Create(exit));
+  }
+  ReturnInst::Create(function.getContext(), result, exit);
+  return exit;
+}
+
+/// Once it had travelled through a slot, an operand would no longer be seen to be a constant.
+void foldOperands(Function &function) {
+  for (Instruction &instruction : instructions(function))
+    if (std::optional<Collective> collective = Collective::match(instruction))
+      for (Use &argument : collective->call->args())
+        argument.set(folded(argument));
+}
+
+/// One look at a function. It is stale once the function changes.
+class Study {
+public:
+  Study(const Job &job, const KernelEffects &effects, Function &function, bool inLockstep)
+      : job(job), function(function), inLockstep(inLockstep), dominators(function),
+        loops(dominators), events(effects.eventsOf(function, dominators, loops)),
+        lockstep(function, loops, events),
+        hazards(findHazards(job.target, effects.whole(), lockstep, dominators,
+                            [&]() -> const Uniformity & { return uniformity(); })) {}
+
+  const std::vector<Hazard> &foundHazards() const { return hazards; }
+
+  Planner planner(bool trustsUniformity) {
+    return {job.target, function, dominators,
+            lockstep,   hazards,  trustsUniformity ? &uniformity() : nullptr};
+  }
+
+private:
+  const Uniformity &uniformity() {
+    if (!knownUniformity)
+      knownUniformity.emplace(job, function, inLockstep);
+    return *knownUniformity;
+  }
+
+  const Job &job;
+  Function &function;
+  bool inLockstep;
+  DominatorTree dominators;
+  LoopInfo loops;
+  EventMap events;
+  Lockstep lockstep;
+  std::optional<Uniformity> knownUniformity;
+  std::vector<Hazard> hazards;
+};
+
+class Progress {
+public:
+  explicit Progress(Job &job)
+      : job(job), isForced(job.options.independentProgress == IndependentProgress::On) {}
+
+  void run() {
+    if (isForced)
+      job.progressReason = "--independent-progress=on";
+    effects.emplace(job, isForced);
+    SmallVector<Function *> functions;
+    for (Function &function : job.module)
+      if (!function.isDeclaration() && effects->mayNeedOthers(function))
+        functions.push_back(&function);
+    // Code generation would do the same, and the loops that it makes are the ones that matter.
+    if (any_of(functions, [](Function *function) { return isIrreducible(*function); })) {
+      runLlvmPasses(job, functions, "lower-switch,fix-irreducible");
+      effects.emplace(job, isForced);
+    }
+    for (Function *function : functions)
+      treat(*function);
+    if (crossesCall)
+      reportCrossing();
+  }
+
+private:
+  void treat(Function &function) {
+    EliminateUnreachableBlocks(function);
+    Study inLockstep(job, *effects, function, /*inLockstep=*/true);
+    ArrayRef<Hazard> hazards = inLockstep.foundHazards();
+    if (hazards.empty() && !isForced)
+      return;
+    if (job.progressReason.empty())
+      job.progressReason = hazards.front().reason;
+    crossesCall |= any_of(hazards, [](const Hazard &hazard) { return hazard.crossesCall; });
+    foldOperands(function);
+
+    if (auto plans = inLockstep.planner(!isForced).planLocally()) {
+      for (const SchedulePlan &plan : *plans)
+        buildScheduler(job.target, plan);
+      return;
+    }
+    BasicBlock *exit = separateExit(function);
+    Study scheduled(job, *effects, function, /*inLockstep=*/false);
+    Planner planner = scheduled.planner(!isForced);
+    SchedulePlan plan = planner.planWhole(exit);
+    crossesCall |= planner.splitsCall;
+    if (!plan.rendezvous.empty() || !plan.waitLoops.empty())
+      buildScheduler(job.target, plan);
+  }
+
+  // A scheduler covers one function: it cannot resume a lane in the middle of a call.
+  void reportCrossing() const {
+    std::string message = fmt::format(
+        "threads of '{}' may need each other across a call that cannot be inlined",
+        job.source().name.str());
+    if (isForced) {
+      job.diagnostics.warning(job.source().range, std::move(message))
+          .note("progress is independent only within each function");
+      return;
+    }
+    job.diagnostics.error(job.source().range, std::move(message))
+        .note(job.progressReason)
+        .note("if they never do, pass --independent-progress=on or =off");
+  }
+
+  Job &job;
+  bool isForced;
+  bool crossesCall = false;
+  std::optional<KernelEffects> effects;
+};
+
+} // namespace
+
+void ensureProgress(Job &job) {
+  if (job.options.independentProgress != IndependentProgress::Off)
+    Progress(job).run();
+}
+
+} // namespace backend
