@@ -2,6 +2,7 @@
 #include "backend/lower/special.h"
 
 #include "backend/lower/thread.h"
+#include "backend/passes/utilities.h"
 
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 
@@ -58,6 +59,29 @@ Value *clock(Emitter &e) {
 /// The real-time counter ticks at 100 MHz.
 Value *nanoseconds(Emitter &e) {
   return e.ir.CreateMul(e.ir.CreateIntrinsic(Intrinsic::readsteadycounter, {}), e.ir.getInt64(10));
+}
+
+/// Cooperative groups count a grid's arrivals in the second word of this workspace, which must
+/// start as zero, and take a null workspace for a launch that is not cooperative. HIP's
+/// `hidden_multigrid_sync_arg` is null then too, and otherwise leads to two zeroed words.
+Value *gridWorkspace(Emitter &e) {
+  constexpr unsigned multigridSyncArgument = 88;
+  constexpr unsigned zeroedWords = 32;
+  Value *info = hiddenArgument(e.ir, e.ir.getInt64Ty(), multigridSyncArgument);
+  Value *workspace = e.ir.CreateAdd(info, e.ir.getInt64(zeroedWords));
+  return e.ir.CreateSelect(e.ir.CreateIsNull(info), info, workspace);
+}
+
+/// Cooperative groups wider than a warp keep their barriers in this much of the shared memory that
+/// NVIDIA's driver reserves.
+constexpr unsigned reservedSharedBytes = 288;
+
+Value *reservedSharedStart(Emitter &e) {
+  constexpr llvm::StringLiteral name = "shared.reserved";
+  llvm::GlobalVariable *variable = e.job.module.getNamedGlobal(name);
+  if (!variable)
+    variable = createSharedVariable(e.job.module, name, reservedSharedBytes, llvm::Align(16));
+  return e.ir.CreatePtrToInt(variable, e.ir.getInt32Ty());
 }
 
 } // namespace
@@ -125,6 +149,15 @@ Value *readSpecialRegister(Emitter &e, ptx::SpecialRegister name) {
   case DynamicSmemSize:
     return ir.CreateSub(sharedBytes(e),
                         ir.CreatePtrToInt(dynamicSharedStart(e.job.module), ir.getInt32Ty()));
+
+  case ReservedSmemOffsetBegin:
+  case ReservedSmemOffset0:
+  case ReservedSmemOffset1: return reservedSharedStart(e);
+  case ReservedSmemOffsetEnd: return ir.CreateAdd(reservedSharedStart(e), ir.getInt32(reservedSharedBytes));
+  case ReservedSmemOffsetCap: return ir.getInt32(reservedSharedBytes);
+
+  case Envreg1: return ir.CreateTrunc(highHalf(e, gridWorkspace(e)), ir.getInt32Ty());
+  case Envreg2: return ir.CreateTrunc(gridWorkspace(e), ir.getInt32Ty());
 
   // The place in the cluster, and what PTX leaves undefined or to the driver.
   default: return ir.getInt32(0);

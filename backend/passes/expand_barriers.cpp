@@ -14,6 +14,7 @@
 #include "backend/lower/thread.h"
 #include "backend/passes/passes.h"
 #include "backend/passes/placeholder.h"
+#include "backend/passes/utilities.h"
 #include "backend/warp/collective.h"
 #include "devlib/barriers.h"
 
@@ -107,14 +108,6 @@ private:
     return barrier.action == PtxBarrier::Arrive || !isForWholeBlock(barrier);
   }
 
-  GlobalVariable *sharedVariable(Type *type, Align alignment, StringRef name) {
-    auto *variable = new GlobalVariable(job.module, type, /*isConstant=*/false,
-                                        GlobalValue::InternalLinkage, PoisonValue::get(type), name,
-                                        nullptr, GlobalValue::NotThreadLocal, SharedSpace);
-    variable->setAlignment(alignment);
-    return variable;
-  }
-
   /// Continues inside `if (condition)`, and returns the instruction that follows it.
   Instruction *beginIf(Value *condition) {
     Instruction *after = &*ir.GetInsertPoint();
@@ -133,7 +126,7 @@ private:
       return nullptr;
     }
     if (!voteSum)
-      voteSum = sharedVariable(ir.getInt32Ty(), Align(4), "barrier.votes");
+      voteSum = createSharedVariable(job.module, "barrier.votes", 4, Align(4));
     Value *before = ir.CreateFreeze(ir.CreateLoad(ir.getInt32Ty(), voteSum));
     Collective::create(ir, kind);
     Instruction *after = beginIf(barrier.predicate);
@@ -147,8 +140,7 @@ private:
 
   Value *keepInSoftware(const PtxBarrier &barrier) {
     if (!state)
-      state = sharedVariable(ArrayType::get(ir.getInt8Ty(), sizeof(SoftwareBarriers)),
-                             Align(alignof(SoftwareBarriers)), "barrier.state");
+      state = createSharedVariable(job.module, "barrier.state", sizeof(SoftwareBarriers), Align(alignof(SoftwareBarriers)));
     bool arrives = barrier.action != PtxBarrier::ClusterWait;
     bool waits =
         barrier.action != PtxBarrier::Arrive && barrier.action != PtxBarrier::ClusterArrive;

@@ -49,4 +49,11 @@ void defineUndefinedValues(llvm::Function &function) {
         use.set(llvm::Constant::getNullValue(use->getType()));
 }
 
+llvm::GlobalVariable *createSharedVariable(llvm::Module &module, llvm::StringRef name, uint64_t size, llvm::Align alignment) {
+  auto *type = llvm::ArrayType::get(llvm::Type::getInt8Ty(module.getContext()), size);
+  auto *variable = new llvm::GlobalVariable(module, type, /*isConstant=*/false, llvm::GlobalValue::InternalLinkage, llvm::PoisonValue::get(type), name, nullptr, llvm::GlobalValue::NotThreadLocal, SharedSpace);
+  variable->setAlignment(alignment);
+  return variable;
+}
+
 } // namespace backend

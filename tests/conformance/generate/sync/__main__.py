@@ -3,12 +3,13 @@
 Suites whose names end in _warps need two neighbouring warps to wait for each other, and
 progress_lanes needs that of the lanes of one warp. In the others, whoever waits for another
 waits for a different aligned group of 64 threads, or at a barrier that the whole block reaches.
+The suites of scheduling.py mix all of these.
 """
 
 from __future__ import annotations
 
 from generate.common.frame import Case, Module, call, count, main, table, word_function
-from generate.sync import asynchronous, progress
+from generate.sync import asynchronous, progress, scheduling
 from generate.sync.parts import FOLD, PATIENCE, TILE, await_value, put, roles, rounds, take
 from suite import updated
 
@@ -190,7 +191,7 @@ def _fences() -> list[Case]:
     return cases + table(fragments, block=40, grid=6, buffers=buffers) + table(sleeps)
 
 
-def modules(_seed: int) -> list[Module]:
+def modules(seed: int) -> list[Module]:
     return [
         Module("barriers", _barriers() + _reductions(), version="7.8"),
         Module("named", _named(64)),
@@ -200,6 +201,7 @@ def modules(_seed: int) -> list[Module]:
         Module("fences", _fences()),
         *asynchronous.modules(),
         *progress.modules(),
+        *scheduling.modules(seed),
     ]
 
 

@@ -50,6 +50,16 @@ def _shuffle_forms(mode: str) -> dict[str, str]:
     }
 
 
+def _patterns(mode: str) -> dict[str, str]:
+    """Every constant distance within every width, and clamps and segments that CUDA never uses."""
+    forms = {
+        f"width{width}": _shuffles(mode, ((b, _control(mode, width)) for b in range(width + 1)), 2)
+        for width in (2, 4, 8, 16)
+    }
+    odd = [(b, c) for c in (0x000F, 0x0010, 0x011F, 0x0800, 0x0F1F, 0x1007) for b in (1, 4, 8, 19)]
+    return forms | {"odd_segments": _shuffles(mode, odd, 3)}
+
+
 def _steps(step: str, distances: Iterable[int]) -> str:
     return " ".join(step.format(n) for n in distances)
 
@@ -190,6 +200,7 @@ def modules(_seed: int) -> list[Module]:
     shuffles = [case for m in MODES for case in table(_shuffle_forms(m), f"shfl.{m}.")]
     return [
         Module("shfl", shuffles + table(SHUFFLE_IDIOMS, block=96), "sm_50", "6.0"),
+        Module("patterns", [c for m in MODES for c in table(_patterns(m), f"shfl.{m}.")]),
         Module("vote", table(_votes(), block=128) + _activemask()),
         Module("redux", _redux(), "sm_80"),
         Module("elect", table(ELECTIONS, "elect.", block=96), "sm_90", "8.0"),
