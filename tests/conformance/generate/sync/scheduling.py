@@ -110,7 +110,7 @@ def _corners() -> list[Case]:
             {take("5")}""",
         "arrive_meets_whole_block": roles(
             64, f"{put('%i0', '%r0')} bar.arrive 0, 128;", f"bar.sync 0; {take('%r0')}"
-        ),
+        ) + " bar.sync 1;",
         "store_then_exit": f"""setp.lt.u32 %p0, %t, 16; @%p0 bra stay; {put("%i0")} exit;
             stay: barrier.sync 0; add.u32 %r1, %t, 24; {take("%r1")}""",
         "signal_then_exit": f"""{flag} setp.ne.u32 %p0, %t, 3; @%p0 bra stay;
