@@ -38,4 +38,5 @@ foreach(source IN LISTS integration_sources)
 endforeach()
 
 add_subdirectory(gfxsim)
+add_subdirectory(hip)
 add_subdirectory(conformance)

@@ -1,0 +1,69 @@
+#!/usr/bin/env python3
+"""Runs the corpus on this machine's AMD GPU, and prints a report to send to the project."""
+
+from __future__ import annotations
+
+import argparse
+import ctypes
+import platform
+import shlex
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+from check import Checker
+from run_hip import LIBRARY
+from suite import find
+from waivers import read_waivers
+
+HERE = Path(__file__).resolve().parent
+
+
+def runtime_version(library: str) -> int:
+    version = ctypes.c_int()
+    try:
+        ctypes.CDLL(library).hipRuntimeGetVersion(ctypes.byref(version))
+    except OSError as error:
+        sys.exit(f"{error}\nInstall HIP, or name its library with --library.")
+    return version.value
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("paths", nargs="*", type=Path, default=[HERE / "suites"])
+    parser.add_argument("--arch", required=True, help="the GPU's target, such as gfx1100")
+    parser.add_argument("--ptx2hsaco", default=str(HERE.parents[1] / "build/bin/ptx2hsaco"))
+    parser.add_argument("--library", default=LIBRARY, help="default: %(default)s")
+    options = parser.parse_args()
+
+    version = subprocess.check_output([options.ptx2hsaco, "--version"], text=True).strip()
+    print(f"{version}\nHIP {runtime_version(options.library)} on {platform.platform()}")
+    print(f"target {options.arch}", flush=True)
+    compiler = [options.ptx2hsaco, "--keep-going", "--offload-arch={arch}", "{ptx}"]
+    compiler += ["-o", "{output}", "--report={output}.json"]
+    executor = [sys.executable, str(HERE / "run_hip.py"), f"--library={options.library}"]
+    checker = Checker(
+        shlex.join(compiler), [shlex.join(executor)], read_waivers(HERE / "waivers.tsv")
+    )
+
+    suites = find(options.paths)
+    with_images = [s for s in suites if any(case.get("images") for case in s.cases)]
+    ran: Counter[str] = Counter()
+    passed: Counter[str] = Counter()
+    for row in checker.run([s for s in suites if s not in with_images], [options.arch], jobs=1):
+        family = row["suite"].partition("/")[0]
+        ran[family] += 1
+        passed[family] += row["fault"] is None
+        if row["fault"]:
+            print("FAIL {suite}: {case}: {fault}".format(**row), flush=True)
+    for family in ran:
+        print(f"{family:<12}{passed[family]:>6} of {ran[family]}")
+    if with_images:
+        print(f"{len(with_images)} suites were left out: this executor makes no textures")
+    print(f"{passed.total()} of {ran.total()} cases pass")
+    return int(not ran or passed != ran)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,71 @@
+#!/usr/bin/env python3
+"""The executor for an AMD GPU, on the HIP runtime: run_hip.py MODULE JOB_FILE.
+
+A cooperative launch needs the compiler's --report beside the module, as MODULE.json.
+"""
+
+from __future__ import annotations
+
+import argparse
+import ctypes
+import json
+from ctypes import byref, c_char_p, c_void_p
+from pathlib import Path
+from typing import Any
+
+from gpu import CaseError, Gpu
+
+LIBRARY = "libamdhip64.so"
+LAUNCH_FAILURE = 719
+HIP_NAMES = {
+    "cuCtxSynchronize": "hipDeviceSynchronize",
+    "cuLaunchCooperativeKernel": "hipModuleLaunchCooperativeKernel",
+    "cuLaunchKernel": "hipModuleLaunchKernel",
+    "cuMemAlloc_v2": "hipMalloc",
+    "cuMemFree_v2": "hipFree",
+    "cuMemcpyDtoH_v2": "hipMemcpyDtoH",
+    "cuMemcpyHtoD_v2": "hipMemcpyHtoD",
+    "cuModuleGetFunction": "hipModuleGetFunction",
+    "cuModuleGetGlobal_v2": "hipModuleGetGlobal",
+    "cuModuleLoad": "hipModuleLoad",
+}
+
+
+class AmdGpu(Gpu):
+    end_of_extra = 3
+
+    def __init__(self, library: str, module: Path) -> None:
+        super().__init__()
+        self._runtime = ctypes.CDLL(library)
+        self._runtime.hipGetErrorString.restype = c_char_p
+        self._report = Path(f"{module}.json")
+        self.call("cuModuleLoad", byref(self.module), bytes(module))
+
+    def call(self, name: str, *args: Any) -> None:
+        if name not in HIP_NAMES:
+            raise CaseError(f"this executor has no HIP counterpart of {name}")
+        if status := getattr(self._runtime, HIP_NAMES[name])(*args):
+            text = self._runtime.hipGetErrorString(status).decode()
+            stopped = status == LAUNCH_FAILURE and name == "cuCtxSynchronize"
+            raise CaseError(f"{'trap' if stopped else HIP_NAMES[name]}: {text}")
+
+    def parameter_offsets(self, kernel: c_void_p, name: str) -> list[int]:
+        kernels = json.loads(self._report.read_text())["modules"][0]["kernels"]
+        parameters = next(each["parameters"] for each in kernels if each["name"] == name)
+        return [parameter["offset"] for parameter in parameters]
+
+    def allow_dynamic_shared(self, kernel: c_void_p, size: int) -> None:
+        """HIP allows all of the LDS without being asked."""
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--library", default=LIBRARY, help="default: %(default)s")
+    parser.add_argument("module", type=Path)
+    parser.add_argument("job", type=Path)
+    options = parser.parse_args()
+    AmdGpu(options.library, options.module).run_job(options.job)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,11 @@
+find_path(PTX2HSACO_HIP_INCLUDE_DIR hip/hip_runtime_api.h PATHS /opt/rocm/include)
+if(NOT PTX2HSACO_HIP_INCLUDE_DIR)
+  message(STATUS "No HIP headers (libamdhip64-dev): the tests that run HIP programs will fail")
+  return()
+endif()
+
+add_library(hip_stand_in SHARED stand_in.cpp)
+target_link_libraries(hip_stand_in PRIVATE gfxsim_library)
+target_include_directories(hip_stand_in SYSTEM PRIVATE "${PTX2HSACO_HIP_INCLUDE_DIR}")
+target_compile_definitions(hip_stand_in PRIVATE __HIP_PLATFORM_AMD__)
+set_target_properties(hip_stand_in PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
