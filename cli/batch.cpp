@@ -7,6 +7,7 @@
 #include "cli/output.h"
 #include "cli/resume.h"
 #include "cli/summary.h"
+#include "frontend/wording.h"
 
 #include <fmt/format.h>
 
@@ -103,7 +104,7 @@ private:
       done += unit.build.progress() * static_cast<double>(units[unit.position].weight);
     console.showProgress(
         done / static_cast<double>(totalWeight + 1),
-        fmt::format("{} of {}", result.modules.size(), countOf(units.size(), "module")));
+        fmt::format("{} of {}", result.modules.size(), ptx::counted(units.size(), "module")));
   }
 
   llvm::ArrayRef<Unit> units;

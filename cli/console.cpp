@@ -35,10 +35,6 @@ ptx::Diagnostic generalWarning(std::string message, std::string file) {
       .severity = ptx::Severity::Warning, .message = std::move(message), .file = std::move(file)};
 }
 
-std::string countOf(size_t count, llvm::StringRef noun) {
-  return fmt::format("{} {}{}", count, noun.str(), count == 1 ? "" : "s");
-}
-
 Console::Console(const Settings &settings)
     : out(STDERR_FILENO, /*shouldClose=*/false), warnings(settings.warnings),
       isTerminal(out.has_colors() && !settings.quiet) {

@@ -16,9 +16,6 @@ namespace cli {
 ptx::Diagnostic generalError(std::string message, std::string file = "ptx2hsaco");
 ptx::Diagnostic generalWarning(std::string message, std::string file = "ptx2hsaco");
 
-/// "1 kernel", "2 kernels".
-std::string countOf(size_t count, llvm::StringRef noun);
-
 class Console {
 public:
   explicit Console(const Settings &settings);

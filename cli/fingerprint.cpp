@@ -26,6 +26,20 @@ Digest fingerprint(const backend::Target &target, const backend::Options &option
       .finish();
 }
 
+Digest fingerprint(const Settings &settings) {
+  Hasher hasher;
+  hasher.add(buildIdentity(), settings.targets.size());
+  for (const backend::Target &target : settings.targets)
+    hasher.add(fingerprint(target, settings.options));
+  PtxTarget ptxTarget = settings.ptxTarget.value_or(PtxTarget{});
+  hasher.add(settings.link, settings.kernelPatterns, ptxTarget.architecture, ptxTarget.variant,
+             settings.emit, settings.compress, settings.keepGoing,
+             settings.warnings == Warnings::AsErrors);
+  for (const ThreadLimit &limit : settings.threadLimits)
+    hasher.add(limit.pattern, limit.threads);
+  return hasher.finish();
+}
+
 Fingerprints::Fingerprints(const ir::Program &program)
     : program(program), functions(program.module.functions.size()),
       variables(program.module.variables.size()) {

@@ -4,6 +4,7 @@
 #include "backend/options.h"
 #include "backend/target.h"
 #include "cli/digest.h"
+#include "cli/settings.h"
 #include "ir/program.h"
 
 #include <optional>
@@ -13,6 +14,9 @@ namespace cli {
 
 /// The compiler's build, a target and options.
 Digest fingerprint(const backend::Target &target, const backend::Options &options);
+
+/// All the settings that an output depends on.
+Digest fingerprint(const Settings &settings);
 
 class Fingerprints {
 public:

@@ -1,4 +1,6 @@
 #include "cli/inputs.h"
+#include "frontend/parser.h"
+#include "frontend/wording.h"
 
 #include <fmt/format.h>
 #include <llvm/ADT/DenseSet.h>
@@ -68,7 +70,7 @@ std::string describeMissingPtx(const Input &input) {
     kinds.push_back(fmt::format("{} with LTO IR", input.fatbinsWithLtoIr));
   return fmt::format("no PTX in {} of {} ({}), so the kernels there will be missing",
                      input.fatbinsWithOnlySass + input.fatbinsWithLtoIr,
-                     countOf(input.fatbins, "fatbin"), fmt::join(kinds, ", "));
+                     ptx::counted(input.fatbins, "fatbin"), fmt::join(kinds, ", "));
 }
 
 class Opener {
@@ -189,6 +191,18 @@ SourceModule::read(const ptx::PtxEntry &entry) const {
   source->name = nameOf(entry);
   source->buffer = std::move(*text);
   return source;
+}
+
+std::vector<std::string> SourceModule::selectedKernels(const Settings &settings) const {
+  std::vector<std::string> names;
+  if (auto source = llvm::expectedToOptional(read(entries.front()))) {
+    ptx::Diagnostics ignored;
+    ptx::Module module = ptx::parse(*source, ignored);
+    for (const ptx::Function &function : module.functions)
+      if (function.isKernel && function.isDefined && settings.selects(function.name))
+        names.push_back(function.name.str());
+  }
+  return names;
 }
 
 Inputs openInputs(const Settings &settings, Console &console) {

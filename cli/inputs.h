@@ -30,6 +30,8 @@ struct SourceModule {
   /// `libfoo.so(12:sm_80)`, or the path of a PTX file.
   std::string nameOf(const ptx::PtxEntry &entry) const;
   llvm::Expected<std::shared_ptr<const ptx::Source>> read(const ptx::PtxEntry &entry) const;
+  /// The newest entry's kernels that `--kernel` selects. This parses it, and ignores any errors.
+  std::vector<std::string> selectedKernels(const Settings &settings) const;
 };
 
 struct Input {

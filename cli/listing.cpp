@@ -2,6 +2,7 @@
 
 #include "cli/load.h"
 #include "frontend/parser.h"
+#include "frontend/wording.h"
 
 #include <fmt/format.h>
 #include <llvm/ADT/STLExtras.h>
@@ -32,7 +33,7 @@ void listEntry(const SourceModule &module, const ptx::PtxEntry &entry, const Set
               ? fmt::format("fatbin {:#x}, {}", *module.fatbinOffset, entry.target())
               : fmt::format("sm_{}", parsed.architecture);
   text += fmt::format(", PTX {}.{}, {} bytes, {}\n", parsed.version / 10, parsed.version % 10,
-                      (*source)->text().size(), countOf(kernels.size(), "kernel"));
+                      (*source)->text().size(), ptx::counted(kernels.size(), "kernel"));
   for (llvm::StringRef kernel : kernels)
     text += fmt::format("    {}\n", settings.verbose ? llvm::demangle(kernel) : kernel.str());
   llvm::outs() << text;
@@ -42,9 +43,10 @@ void listEntry(const SourceModule &module, const ptx::PtxEntry &entry, const Set
 std::string describeInput(const Input &input) {
   if (input.fatbins == 0)
     return input.path + ": PTX text\n";
-  return fmt::format("{}: {}, {} without PTX, {}\n", input.path, countOf(input.fatbins, "fatbin"),
+  return fmt::format("{}: {}, {} without PTX, {}\n", input.path,
+                     ptx::counted(input.fatbins, "fatbin"),
                      input.fatbinsWithOnlySass + input.fatbinsWithLtoIr,
-                     countOf(input.modules.size(), "module"));
+                     ptx::counted(input.modules.size(), "module"));
 }
 
 } // namespace

@@ -166,11 +166,13 @@ LoadedModule loadModule(const Unit &unit, const Settings &settings) {
         (older.kernels.empty() && !best.kernels.empty()))
       continue;
     best = std::move(older);
-    best.record.diagnostics.push_back(
+    best.record.reason = addDiagnostics(
+        best.record,
         generalWarning(fmt::format("took this PTX, since not all of that for {} compiles", newest),
                        unit.sources.front()->nameOf(*choice.front()))
             .note("the first obstacle there: " + obstacle)
-            .note("--ptx-arch chooses the PTX"));
+            .note("--ptx-arch chooses the PTX"),
+        settings);
   }
   return best;
 }

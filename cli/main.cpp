@@ -10,6 +10,7 @@
 #include "cli/resume.h"
 #include "cli/summary.h"
 #include "cli/time_trace.h"
+#include "frontend/wording.h"
 
 #include <fmt/format.h>
 #include <llvm/ADT/STLExtras.h>
@@ -36,15 +37,12 @@ llvm::Error prepareOutputs(llvm::ArrayRef<Unit> units, const Settings &settings)
 void reportUnmatchedPatterns(llvm::ArrayRef<ModuleRecord> modules, const Settings &settings,
                              Console &console) {
   // Another shard, or a module that could not be read, may hold the kernel.
-  if (settings.shard || settings.emit == Emit::Ptx ||
+  if (settings.shard ||
       llvm::any_of(modules, [](const ModuleRecord &module) { return !module.reason.empty(); }))
     return;
   auto isMatched = [&](const std::string &pattern) {
-    return llvm::any_of(modules, [&](const ModuleRecord &module) {
-      return llvm::any_of(module.kernels, [&](const KernelRecord &kernel) {
-        return matchesKernel(pattern, kernel.name);
-      });
-    });
+    return llvm::any_of(
+        modules, [&](const ModuleRecord &module) { return module.hasKernelMatching(pattern); });
   };
   for (const std::string &pattern : settings.kernelPatterns)
     if (!isMatched(pattern))
@@ -86,7 +84,7 @@ ExitStatus merge(const Settings &settings, Console &console) {
     return Failure;
   if (!settings.quiet)
     console.line(fmt::format(
-        "Merged {}, {} with failures.", countOf(modules->size(), "module"),
+        "Merged {}, {} with failures.", ptx::counted(modules->size(), "module"),
         llvm::count_if(*modules, [](const ModuleRecord &each) { return each.hasFailures(); })));
   return Success;
 }

@@ -1,12 +1,14 @@
 #include "cli/manifest.h"
 
 #include "cli/files.h"
+#include "cli/fingerprint.h"
 #include "cli/json.h"
 #include "cli/resume.h"
 #include "cli/version.h"
 
 #include <fmt/format.h>
 #include <llvm/ADT/Sequence.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/Path.h>
@@ -42,12 +44,15 @@ Object describeRun(llvm::StringLiteral format, const Inputs &inputs, const Batch
              {"inputs", std::move(files)},
              {"modules", result.modules}};
   if (settings.shard)
-    run["shard"] = Object{{"index", settings.shard->index}, {"count", settings.shard->count}};
+    run["shard"] = Object{{"index", settings.shard->index},
+                          {"count", settings.shard->count},
+                          {"settings", llvm::toHex(fingerprint(settings), /*LowerCase=*/true)}};
   return run;
 }
 
 struct ShardManifest {
   Shard shard;
+  std::string settings;
   std::vector<ModuleRecord> modules;
   Object rest; // what all shards of a batch have in common
 };
@@ -72,7 +77,7 @@ llvm::Expected<ShardManifest> readShardManifest(const std::string &path) {
   llvm::json::Path::Root root;
   llvm::json::ObjectMapper top(*value, root), shard(*object->get("shard"), root);
   if (!top.map("modules", manifest.modules) || !shard.map("index", manifest.shard.index) ||
-      !shard.map("count", manifest.shard.count))
+      !shard.map("count", manifest.shard.count) || !shard.map("settings", manifest.settings))
     return refuse(llvm::toString(root.getError()));
   object->erase("modules");
   object->erase("shard");
@@ -145,9 +150,11 @@ llvm::Expected<std::vector<ModuleRecord>> mergeManifests(const Settings &setting
     if (!next)
       return next.takeError();
     const ShardManifest &first = shards.empty() ? *next : shards.begin()->second;
-    if (next->shard.count != first.shard.count || next->rest != first.rest)
-      return llvm::createStringError("'" + path + "' and '" + paths.front() +
-                                     "' are not shards of the same batch");
+    if (next->shard.count != first.shard.count || next->settings != first.settings ||
+        next->rest != first.rest)
+      return llvm::createStringError(
+          "'" + path + "' and '" + paths.front() +
+          "' are not shards of the same batch: their count, inputs, flags or compiler differ");
     shards.emplace(next->shard.index, std::move(*next));
   }
 

@@ -1,10 +1,10 @@
 #include "cli/module_build.h"
 
 #include "backend/compile.h"
+#include "cli/advice.h"
 #include "cli/fingerprint.h"
 #include "cli/output.h"
 
-#include <fmt/format.h>
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/Sequence.h>
 #include <llvm/Support/TimeProfiler.h>
@@ -19,29 +19,17 @@ uint64_t costOf(const ir::Program &program, const ir::Kernel &kernel) {
   return instructions;
 }
 
-/// A kernel that does not state its block size must be ready for 1,024 threads, which share the
-/// registers. The user may know better.
-void adviseOnSpills(const ptx::Function &kernel, const backend::Options &options,
-                    const backend::Resources &resources, const std::string &target,
-                    ptx::Diagnostics &diagnostics) {
-  if (resources.spilledVgprs == 0 || kernel.bounds.maxThreads || kernel.bounds.requiredThreads ||
-      options.maxThreads || options.maxRegisters || options.optimizationLevel == 0)
-    return;
-  diagnostics
-      .warning(kernel.range, fmt::format("this kernel spills {} on {}, since it must be ready for "
-                                         "blocks of {} threads",
-                                         countOf(resources.spilledVgprs, "register"), target,
-                                         resources.maxThreads))
-      .note("if its blocks are smaller, say so with -maxntid N or -maxntid 'GLOB=N', or with "
-            "__launch_bounds__ in the source");
-}
-
 } // namespace
 
 bool ModuleBuild::isOutputWanted() const {
   const ModuleRecord &record = loaded.record;
-  bool isLeftOut = !settings.kernelPatterns.empty() && record.kernels.empty();
-  return settings.action == Action::Compile && record.reason.empty() && !isLeftOut &&
+  auto isMatched = [&](const std::string &pattern) { return record.hasKernelMatching(pattern); };
+  // In a batch, another module may hold the kernel that a pattern is meant for.
+  bool isSelected =
+      settings.kernelPatterns.empty() ||
+      (settings.isBatch() || settings.keepGoing ? !record.kernels.empty()
+                                                : llvm::all_of(settings.kernelPatterns, isMatched));
+  return settings.action == Action::Compile && record.reason.empty() && isSelected &&
          (settings.keepGoing || !record.hasFailures());
 }
 
@@ -98,8 +86,8 @@ void ModuleBuild::recordKernel(size_t kernel, size_t target) {
       const ptx::Module &module = loaded.program->module;
       const ptx::Function &function = module[loaded.kernel(kernel).id];
       ptx::Diagnostics advice(module.sources);
-      adviseOnSpills(function, settings.optionsFor(function.name), *record.resources, record.target,
-                     advice);
+      advise(function, record.target, settings.optionsFor(function.name), *record.resources,
+             advice);
       llvm::append_range(result.diagnostics, advice.all());
     }
   }

@@ -55,6 +55,12 @@ ModuleRecord extractPtx(const Unit &unit, const Settings &settings) {
     failModule(record, noCandidateError(module));
     return record;
   }
+  if (!settings.kernelPatterns.empty()) {
+    for (std::string &name : module.selectedKernels(settings))
+      record.kernels.push_back({.name = std::move(name)});
+    if (record.kernels.empty())
+      return record;
+  }
   const ptx::PtxEntry &entry = *candidates.front();
   if (module.fatbinOffset)
     record.sources.front().ptxTarget = entry.target();

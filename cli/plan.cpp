@@ -79,6 +79,16 @@ std::vector<Unit> keepShard(std::vector<Unit> units, Shard shard) {
   return kept;
 }
 
+/// For one output, `--kernel` also chooses the module. If it finds none, the run will say so.
+void keepSelected(std::vector<Unit> &units, const Settings &settings) {
+  Unit first = units.front();
+  llvm::erase_if(units, [&](const Unit &unit) {
+    return unit.sources.front()->selectedKernels(settings).empty();
+  });
+  if (units.empty())
+    units.push_back(std::move(first));
+}
+
 llvm::Error checkModuleNumbers(const Inputs &inputs, const Settings &settings) {
   size_t most = 0;
   for (const Input &input : inputs.files)
@@ -118,10 +128,12 @@ llvm::Expected<std::vector<Unit>> planUnits(const Inputs &inputs, const Settings
     units = keepShard(std::move(units), *settings.shard);
 
   if (settings.action == Action::Compile) {
+    if (units.size() > 1 && !settings.isBatch() && !settings.kernelPatterns.empty())
+      keepSelected(units, settings);
     if (units.size() > 1 && !settings.isBatch())
       return llvm::createStringError(
           fmt::format("the input has {} modules, and a code object holds one; use --output-dir for "
-                      "a file each, --module to choose one, or --link to join them",
+                      "a file each, --module or --kernel to choose one, or --link to join them",
                       units.size()));
     for (Unit &unit : units)
       unit.outputPath =

@@ -1,5 +1,7 @@
 #include "cli/record.h"
 
+#include "cli/settings.h"
+
 #include <llvm/ADT/STLExtras.h>
 
 #include <set>
@@ -15,6 +17,11 @@ bool KernelRecord::hasFailed() const {
 bool ModuleRecord::hasFailures() const {
   return !reason.empty() ||
          llvm::any_of(kernels, [](const KernelRecord &kernel) { return kernel.hasFailed(); });
+}
+
+bool ModuleRecord::hasKernelMatching(const std::string &pattern) const {
+  return llvm::any_of(
+      kernels, [&](const KernelRecord &kernel) { return matchesKernel(pattern, kernel.name); });
 }
 
 void ModuleRecord::removeRepeatedDiagnostics() {

@@ -71,6 +71,7 @@ struct ModuleRecord {
   std::vector<ptx::Diagnostic> diagnostics;
 
   bool hasFailures() const;
+  bool hasKernelMatching(const std::string &pattern) const;
   /// Several targets, and several kernels that call one function, often meet the same problem.
   void removeRepeatedDiagnostics();
 };

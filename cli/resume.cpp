@@ -12,17 +12,9 @@ namespace {
 
 Digest keyOf(const Unit &unit, const Settings &settings) {
   Hasher hasher;
-  hasher.add(unit.sources.size(), settings.targets.size());
+  hasher.add(fingerprint(settings));
   for (const SourceModule *source : unit.sources)
     hasher.add(source->input->path, source->number, source->fatbinOffset, source->bytes);
-  for (const backend::Target &target : settings.targets)
-    hasher.add(fingerprint(target, settings.options));
-  PtxTarget ptxTarget = settings.ptxTarget.value_or(PtxTarget{});
-  hasher.add(settings.link, settings.kernelPatterns, ptxTarget.architecture, ptxTarget.variant,
-             settings.emit, settings.compress, settings.keepGoing,
-             settings.warnings == Warnings::AsErrors);
-  for (const ThreadLimit &limit : settings.threadLimits)
-    hasher.add(limit.pattern, limit.threads);
   return hasher.finish();
 }
 

@@ -1,4 +1,5 @@
 #include "cli/summary.h"
+#include "frontend/wording.h"
 
 #include <fmt/format.h>
 #include <llvm/ADT/MapVector.h>
@@ -68,7 +69,7 @@ void printCauses(llvm::ArrayRef<ModuleRecord> modules, Console &console) {
       return std::pair(b.second, a.first) < std::pair(a.second, b.first);
     });
     for (auto [reason, count] : causes)
-      console.line(fmt::format("{:>14}: {}", countOf(count, noun), reason.str()));
+      console.line(fmt::format("{:>14}: {}", ptx::counted(count, noun), reason.str()));
   }
 }
 
@@ -96,7 +97,7 @@ std::string describeOutcome(const ModuleRecord &module) {
     return module.name + (module.hasFailures() ? ": failed" : ": no kernel selected");
   if (module.kernels.empty())
     return module.file;
-  std::string text = module.file + ": " + countOf(module.kernels.size(), "kernel");
+  std::string text = module.file + ": " + ptx::counted(module.kernels.size(), "kernel");
   size_t failed = countFailedKernels(module);
   return failed == 0 ? text : fmt::format("{}, {} failed", text, failed);
 }
@@ -112,17 +113,18 @@ void printSummary(llvm::ArrayRef<ModuleRecord> modules, const Statistics &statis
       good += module.kernels.size() - countFailedKernels(module);
   }
   if (!isCheck && settings.emit == Emit::Ptx)
-    return console.line("Extracted " + countOf(files, "module") + ".");
+    return console.line("Extracted " + ptx::counted(files, "module") + ".");
 
   printCauses(modules, console);
   auto targets = llvm::map_range(settings.targets, [](const auto &target) { return target.id(); });
   std::string text =
-      fmt::format("{} of {} in {} {} for {}", good, countOf(kernels, "kernel"),
-                  countOf(modules.size(), "module"), isCheck ? "can be compiled" : "compiled",
+      fmt::format("{} of {} in {} {} for {}", good, ptx::counted(kernels, "kernel"),
+                  ptx::counted(modules.size(), "module"), isCheck ? "can be compiled" : "compiled",
                   llvm::join(targets, ", "));
   if (!isCheck)
-    text += fmt::format(" ({} run, {} reused, {} up to date)", countOf(statistics.compiled, "job"),
-                        statistics.reused, countOf(statistics.resumedModules, "module"));
+    text +=
+        fmt::format(" ({} run, {} reused, {} up to date)", ptx::counted(statistics.compiled, "job"),
+                    statistics.reused, ptx::counted(statistics.resumedModules, "module"));
   console.line(text + ".");
 }
 

@@ -75,8 +75,11 @@ void describeTarget(Job &job) {
     function->addFnAttr("target-features", job.target.features());
     function->addFnAttr("amdgpu-flat-work-group-size", (shape ? threads : "1") + "," + threads);
     function->addFnAttr("uniform-work-group-size", "true");
-    if (job.options.maxRegisters)
-      function->addFnAttr("amdgpu-num-vgpr", std::to_string(*job.options.maxRegisters));
+    // LLVM doubles the number where VGPRs and AGPRs share one register file.
+    if (std::optional<unsigned> count = job.options.maxRegisters)
+      function->addFnAttr(
+          "amdgpu-num-vgpr",
+          std::to_string(job.target.has("gfx90a-insts") ? (*count + 1) / 2 : *count));
   }
   if (shape) {
     llvm::IRBuilder<> ir(job.module.getContext());

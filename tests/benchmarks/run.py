@@ -18,6 +18,7 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).resolve().parents[1] / "conformance"))
 sys.path.append(str(Path(__file__).resolve().parents[1] / "libraries"))
 
+import batches
 import generated_code
 import library_set
 from bench import ROOT, Bench, UnavailableError
@@ -31,6 +32,9 @@ TABLES: dict[str, Callable[[Bench], None]] = {
     "progress-cost": generated_code.progress_cost,
     "progress-share": library_set.progress_share,
     "compile-time": library_set.compile_time,
+    "batch-speed": batches.speed,
+    "batch-memory": batches.memory,
+    "growth": batches.growth,
 }
 
 
