@@ -24,13 +24,19 @@ bool isIn(char c, unsigned classes) { return characterClasses[static_cast<uint8_
 bool continuesName(char c) { return isIn(c, Digit | Letter | NameSymbol); }
 bool isExponent(char c) { return c == 'e' || c == 'E'; }
 
+void skipWhile(const char *&cursor, unsigned classes) {
+  const char *end = cursor; // a local can stay in a register, which `cursor` may not
+  while (isIn(*end, classes))
+    ++end;
+  cursor = end;
+}
+
 /// `.2d` and `.16x64b` are words, while `.5` and `.5e3` are numbers.
 bool startsDottedWord(const char *text) {
   if (*text != '.')
     return false;
   const char *afterDigits = text + 1;
-  while (isIn(*afterDigits, Digit))
-    ++afterDigits;
+  skipWhile(afterDigits, Digit);
   return continuesName(*afterDigits) && (afterDigits == text + 1 || !isExponent(*afterDigits));
 }
 
@@ -44,7 +50,8 @@ bool startsLineMarker(const char *text) {
 
 } // namespace
 
-Token Lexer::next() {
+// The parser's time goes here, a few characters at a call.
+[[gnu::flatten]] Token Lexer::next() {
   if (!skipSpace()) {
     const llvm::StringRef opening(cursor, 2);
     cursor += std::strlen(cursor);
@@ -61,19 +68,15 @@ const char *Lexer::skipAdjacentDottedWords() {
   return cursor;
 }
 
-void Lexer::skipName() {
-  const char *end = cursor;
-  while (continuesName(*end))
-    ++end;
-  cursor = end;
-}
+void Lexer::skipName() { skipWhile(cursor, Digit | Letter | NameSymbol); }
 
 void Lexer::skipLine() { cursor += std::strcspn(cursor, "\r\n"); }
 
 bool Lexer::skipSpace() {
   while (true) {
-    while (isIn(*cursor, Blank))
-      ++cursor;
+    skipWhile(cursor, Blank);
+    if (*cursor != '/' && *cursor != '#')
+      return true;
     if (cursor[0] == '/' && cursor[1] == '*') {
       const char *end = cursor + 2;
       while (*end != '\0' && (end[0] != '*' || end[1] != '/'))

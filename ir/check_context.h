@@ -40,6 +40,9 @@ Verdict checkScalar(const CheckContext &context, const ptx::Instruction &instruc
 /// A quick look: whether the form takes so many operands, with braces where it packs or unpacks.
 bool hasOutlineOf(const ptx::Instruction &instruction, const ptx::Form &form);
 
+/// The type that the form gives an operand, or the elements of a vector.
+ptx::Type typeOf(const ptx::Instruction &instruction, const ptx::OperandForm &form);
+
 /// What an operand in braces must hold.
 struct VectorShape {
   ptx::Type type = ptx::Type::None;

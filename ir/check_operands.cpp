@@ -122,16 +122,10 @@ private:
   }
 
   Type typeFor(const Operand &operand, const OperandForm &form) const {
-    switch (form.typing) {
-    case OperandForm::Typing::Instruction: return instruction.types[form.index];
-    case OperandForm::Typing::Fixed: return form.type;
-    case OperandForm::Typing::Wide:
-      return typeWith(factsOf(instruction.type()).typeClass, 2 * bitWidth(instruction.type()));
-    case OperandForm::Typing::Address:
-      return operand.is(Kind::Register) && bitWidth(declaredType(operand)) == 32 ? Type::U32
-                                                                                 : Type::U64;
-    }
-    llvm_unreachable("every typing is handled");
+    const bool isNarrowAddress = form.typing == OperandForm::Typing::Address &&
+                                 operand.is(Kind::Register) &&
+                                 bitWidth(declaredType(operand)) == 32;
+    return isNarrowAddress ? Type::U32 : ir::typeOf(instruction, form);
   }
 
   Type declaredType(const Operand &operand) const { return context.function[operand.reg()].type; }
@@ -208,7 +202,7 @@ private:
     if (instruction.op != Op::Mov && (instruction.op != Op::Cvt || isFloat(instruction.type())))
       return Problem{operand.range,
                      "only 'mov' and an integer 'cvt' can read " + quoted(operand.range)};
-    const Type declared = typeOf(operand.special());
+    const Type declared = ptx::typeOf(operand.special());
     if (!isFloat(type) &&
         canHold(declared, type, form.mayBeWider || mayBeReadNarrow(operand.special())))
       return std::nullopt;
@@ -351,6 +345,17 @@ private:
 };
 
 } // namespace
+
+Type typeOf(const Instruction &instruction, const OperandForm &form) {
+  switch (form.typing) {
+  case OperandForm::Typing::Instruction: return instruction.types[form.index];
+  case OperandForm::Typing::Fixed: return form.type;
+  case OperandForm::Typing::Wide:
+    return typeWith(factsOf(instruction.type()).typeClass, 2 * bitWidth(instruction.type()));
+  case OperandForm::Typing::Address: return Type::U64;
+  }
+  llvm_unreachable("every typing is handled");
+}
 
 bool hasOutlineOf(const Instruction &instruction, const Form &form) {
   if (!countOf(instruction, form.operands).contains(instruction.operands.size()))

@@ -1,5 +1,6 @@
 #include "ir/program.h"
 
+#include "frontend/dump.h"
 #include "ir/check.h"
 #include "ir/passes.h"
 
@@ -12,6 +13,8 @@ struct Pass {
   void (*dump)(const Program &, llvm::raw_ostream &);
 };
 
+constexpr llvm::StringRef checkerName = "check";
+
 constexpr Pass passes[] = {
     {"flow-graph", buildFlowGraphs, dumpFlowGraphs},
     {"spaces", resolveSpaces, dumpSpaces},
@@ -22,8 +25,12 @@ constexpr Pass passes[] = {
 } // namespace
 
 llvm::ArrayRef<llvm::StringRef> passNames() {
-  static const auto names =
-      llvm::to_vector(llvm::map_range(passes, [](const Pass &pass) { return pass.name; }));
+  static const auto names = [] {
+    llvm::SmallVector<llvm::StringRef> all = {checkerName};
+    for (const Pass &pass : passes)
+      all.push_back(pass.name);
+    return all;
+  }();
   return names;
 }
 
@@ -32,6 +39,8 @@ std::optional<Program> analyze(ptx::Module module, ptx::Diagnostics &diagnostics
   check(module, diagnostics);
   if (diagnostics.hasErrors())
     return std::nullopt;
+  if (llvm::is_contained(dumpAfter, checkerName))
+    ptx::dump(module, dumps);
 
   Program program{.module = std::move(module)};
   program.functions.resize(program.module.functions.size());

@@ -254,7 +254,9 @@ Operand ModuleParser::parseName() {
   if (!found.symbol)
     return parseSpecialRegister(name);
   const Symbol &symbol = *found.symbol;
-  Operand operand{.id = idOf(found, name), .range = name};
+  Operand operand{.kind = Kind::Register, .id = idOf(found, name), .range = name};
+  if (symbol.kind == Symbol::Kind::Register && symbol.vectorSize == 1 && !tokens.at(Dotted))
+    return operand;
   switch (symbol.kind) {
   case Symbol::Kind::Register:
     operand = registerOperand(symbol, operand.id);
@@ -288,7 +290,8 @@ uint32_t ModuleParser::idOf(const Scopes::Found &found, llvm::StringRef name) {
   if (symbol.kind == Symbol::Kind::Register) {
     std::vector<Register> &registers = body->function.registers;
     id = registers.size();
-    registers.insert(registers.end(), symbol.vectorSize, {name, symbol.type});
+    for (unsigned component = 0; component < symbol.vectorSize; ++component)
+      registers.push_back({name, symbol.type});
   } else {
     id = module.variables.size();
     module.variables.emplace_back(rangePatterns[symbol.id]).name = name;

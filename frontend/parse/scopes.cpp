@@ -42,14 +42,22 @@ void Scopes::leave() {
       std::remove_if(labelUses.begin() + blocks.back().firstLabelUse, labelUses.end(),
                      [this](const LabelUse &use) { return resolveInCurrentBlock(use); }),
       labelUses.end());
-  for (; symbols.size() > blocks.back().firstSymbol; symbols.pop_back()) {
-    const Symbol &symbol = symbols.back();
-    if (symbol.shadowed == Symbol::none)
-      tableFor(symbol).erase(symbol.name);
-    else
-      tableFor(symbol)[symbol.name] = symbol.shadowed;
-  }
+  for (; symbols.size() > blocks.back().firstSymbol; symbols.pop_back())
+    forget(symbols.back());
   blocks.pop_back();
+}
+
+void Scopes::forget(const Symbol &symbol) {
+  if (symbol.rangeSize) {
+    families[symbol.name].latestRange = symbol.shadowed;
+    return;
+  }
+  if (std::optional<NumberedName> numbered = splitNumber(symbol.name))
+    --families[numbered->prefix].plainNames;
+  if (symbol.shadowed == Symbol::none)
+    plainNames.erase(symbol.name);
+  else
+    plainNames[symbol.name] = symbol.shadowed;
 }
 
 bool Scopes::resolveInCurrentBlock(const LabelUse &use) {
@@ -68,18 +76,21 @@ bool Scopes::resolveInCurrentBlock(const LabelUse &use) {
 
 void Scopes::declare(Symbol symbol) {
   if (symbol.rangeSize)
-    checkRange(symbol);
+    admitRange(symbol);
   else
-    checkPlainName(symbol.name);
-  uint32_t &latest = tableFor(symbol).try_emplace(symbol.name, Symbol::none).first->second;
+    admitPlainName(symbol.name);
+  uint32_t &latest = symbol.rangeSize
+                         ? families[symbol.name].latestRange
+                         : plainNames.try_emplace(symbol.name, Symbol::none).first->second;
   symbol.shadowed = std::exchange(latest, symbols.size());
   symbols.push_back(std::move(symbol));
 }
 
-void Scopes::checkPlainName(llvm::StringRef name) {
+void Scopes::admitPlainName(llvm::StringRef name) {
   if (const Symbol *earlier = find(name).symbol; earlier && isInCurrentBlock(*earlier))
     failRedeclared(name, earlier->name);
   if (std::optional<NumberedName> numbered = splitNumber(name)) {
+    ++families[numbered->prefix].plainNames;
     auto &lowest =
         blocks.back().numberedNames.try_emplace(numbered->prefix, UINT32_MAX, name).first->second;
     if (numbered->number < lowest.first)
@@ -87,11 +98,11 @@ void Scopes::checkPlainName(llvm::StringRef name) {
   }
 }
 
-void Scopes::checkRange(const Symbol &range) {
+void Scopes::admitRange(const Symbol &range) {
   const Block &block = blocks.back();
-  if (auto earlier = ranges.find(range.name);
-      earlier != ranges.end() && earlier->second >= block.firstSymbol)
-    failRedeclared(range.name, symbols[earlier->second].name);
+  if (const uint32_t earlier = families.lookup(range.name).latestRange;
+      earlier != Symbol::none && earlier >= block.firstSymbol)
+    failRedeclared(range.name, symbols[earlier].name);
   if (auto plain = block.numberedNames.find(range.name);
       plain != block.numberedNames.end() && plain->second.first < range.rangeSize)
     failRedeclared(range.name, plain->second.second);
@@ -103,12 +114,13 @@ void Scopes::failRedeclared(llvm::StringRef name, llvm::StringRef earlier) {
 }
 
 Scopes::Found Scopes::find(llvm::StringRef name) {
-  auto plain = plainNames.find(name);
-  Found found{plain == plainNames.end() ? nullptr : &symbols[plain->second]};
   const std::optional<NumberedName> numbered = splitNumber(name);
-  if (!numbered)
-    return found;
-  uint32_t range = ranges.lookup_or(numbered->prefix, Symbol::none);
+  const Family family = numbered ? families.lookup(numbered->prefix) : Family{};
+  Found found;
+  if (!numbered || family.plainNames != 0)
+    if (auto plain = plainNames.find(name); plain != plainNames.end())
+      found.symbol = &symbols[plain->second];
+  uint32_t range = family.latestRange;
   while (range != Symbol::none && numbered->number >= symbols[range].rangeSize)
     range = symbols[range].shadowed;
   if (range != Symbol::none && (!found.symbol || found.symbol < &symbols[range]))

@@ -11,6 +11,7 @@
 
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/StringRef.h>
+#include <llvm/Support/DJB.h>
 
 #include <cstdint>
 #include <optional>
@@ -73,18 +74,27 @@ private:
     llvm::DenseMap<llvm::StringRef, std::pair<uint32_t, llvm::StringRef>> numberedNames{};
   };
 
-  llvm::DenseMap<llvm::StringRef, uint32_t> &tableFor(const Symbol &symbol) {
-    return symbol.rangeSize ? ranges : plainNames;
-  }
-  void checkPlainName(llvm::StringRef name);
-  void checkRange(const Symbol &range);
+  /// What is known of the names that consist of one prefix and a number.
+  struct Family {
+    uint32_t latestRange = Symbol::none;
+    uint32_t plainNames = 0; // mostly there are none, which saves a register a second look-up
+  };
+
+  /// Prefixes such as `%rd` are too short to repay a general hash function.
+  struct PrefixInfo : llvm::DenseMapInfo<llvm::StringRef> {
+    static unsigned getHashValue(llvm::StringRef prefix) { return llvm::djbHash(prefix); }
+  };
+
+  void forget(const Symbol &symbol);
+  void admitPlainName(llvm::StringRef name);
+  void admitRange(const Symbol &range);
   bool resolveInCurrentBlock(const LabelUse &use);
 
   TokenStream &tokens;
   std::vector<Symbol> symbols;
   std::vector<Block> blocks;
   llvm::DenseMap<llvm::StringRef, uint32_t> plainNames;
-  llvm::DenseMap<llvm::StringRef, uint32_t> ranges;
+  llvm::DenseMap<llvm::StringRef, Family, PrefixInfo> families;
   std::vector<LabelUse> labelUses;
 };
 

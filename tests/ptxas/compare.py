@@ -47,15 +47,12 @@ def ask_ptxas(path: Path, lines: list[str], target: str) -> Errors:
         first_line = write_module(path, lines[start:], target) - start
         command = ["ptxas", "-arch", "sm_75" if target == "sm_60" else target, str(path)]
         found = errors_of(command, r"line (\d+); (?:error|fatal) *: (.*)", first_line)
-        if not found:  # it crashed
-            if len(lines) == 1:
-                return {0: "crash"}
-            found = {
-                i: m
-                for i in range(start, len(lines))
-                for m in ask_ptxas(path, [lines[i]], target).values()
-            }
-            return errors | found
+        if not found and len(lines) == 1:
+            return {0: "crash"}
+        if not found:
+            for index in range(start, len(lines)):
+                errors |= {index: why for why in ask_ptxas(path, [lines[index]], target).values()}
+            break
         errors |= found
         start = max(start, *found) + 1
     return {index: message for index, message in errors.items() if index < len(lines)}
