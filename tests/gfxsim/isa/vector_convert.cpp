@@ -15,11 +15,8 @@ template <typename Integer> Integer toInteger(double value) {
              : static_cast<Integer>(std::clamp<double>(value, Limits::min(), Limits::max()));
 }
 
-/// The host's conversion from an unsigned integer may give -0 when it rounds down, so this one
-/// goes through a signed integer and treats zero apart.
-double fromUnsigned(U value) {
-  return value == 0 ? 0.0 : static_cast<I>(value ^ 1U << 31) + 0x1p31;
-}
+/// The host's own conversion of an unsigned 0 gives -0 when it rounds down.
+double fromUnsigned(U value) { return std::abs(static_cast<I>(value ^ 1U << 31) + 0x1p31); }
 
 U pack(uint16_t low, uint16_t high) { return low | U{high} << 16; }
 
