@@ -36,6 +36,8 @@ bool mayBeReadNarrow(SpecialRegister special) {
 
 bool isTensorCoreOperation(Op op) { return op >= Op::Tcgen05Alloc && op <= Op::Tcgen05Commit; }
 
+bool isBarrierOperation(Op op) { return op >= Op::MbarrierInit && op <= Op::MbarrierTryWait; }
+
 bool isPresent(const Instruction &instruction, const OperandForm &form) {
   return !form.condition || instruction.has(*form.condition);
 }
@@ -258,7 +260,7 @@ private:
     Operand &base = operand.elements[0];
     if (base.is(Kind::Variable)) {
       base.type = Type::U64;
-      return checkSpace(base, space);
+      return checkSpace(base, isBarrierOperation(instruction.op) ? Space::Shared : space);
     }
     if (!base.is(Kind::Register) || base.selector.unit)
       return expected(base, "a register or a variable");

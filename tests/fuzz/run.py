@@ -23,9 +23,9 @@ def text_seeds() -> Iterator[bytes]:
         whole_functions = text[: text.rfind(b"\n}") + 2]
         yield whole_functions if len(whole_functions) > 1 else text[: text.rfind(b";") + 1] + b"}"
     for path in sorted(ROOT.glob("tests/unit/*/inputs/*.ptx")):
-        text = re.sub(rb"//.*", b"", path.read_bytes())
-        yield text
-        yield text + b"\f" + text
+        for case in path.read_bytes().split(b"// -----"):
+            text = HEADER + case.replace(b"// link with", b"\f" + HEADER)
+            yield re.sub(rb" *//.*", b"", text)
 
 
 def words() -> Iterator[str]:
