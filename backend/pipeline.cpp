@@ -33,6 +33,7 @@ constexpr Pass passes[] = {
 
     // Waiting.
     {"barriers", expandBarriers},
+    {"leader-atomics", spareLeaderAtomics},
     {"progress", ensureProgress},
     {"shared-order", orderSharedAccesses},
 

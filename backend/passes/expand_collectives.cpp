@@ -4,6 +4,7 @@
 #include "backend/lower/thread.h"
 #include "backend/passes/passes.h"
 #include "backend/passes/placeholder.h"
+#include "backend/passes/utilities.h"
 #include "backend/warp/collective.h"
 #include "backend/warp/lanes.h"
 
@@ -16,6 +17,36 @@ using namespace llvm;
 
 namespace {
 
+/// The distance of a butterfly with constant operands in which every lane has a partner, or 0.
+unsigned butterflyDistance(const Collective &collective) {
+  if (collective.kind != Collective::ShuffleButterfly)
+    return 0;
+  auto *b = dyn_cast<ConstantInt>(collective.operand(1));
+  auto *c = dyn_cast<ConstantInt>(collective.operand(2));
+  if (!b || !c || c->getZExtValue() % warpSize != warpSize - 1)
+    return 0;
+  uint64_t distance = b->getZExtValue() % warpSize;
+  return (distance & c->getZExtValue() >> 8) == 0 ? distance : 0;
+}
+
+/// After a reduction's step `x + shfl.bfly(x, 8)`, lanes that differ only in the bit 8 hold the
+/// same value. Gives the bits of all the steps that lead to `value`.
+unsigned reducedLaneBits(const Value *value, unsigned steps = 4) {
+  const auto *step = dyn_cast<Instruction>(withoutBitCasts(value));
+  if (!step || steps == 0 || !step->isCommutative() ||
+      step->getNumOperands() - isa<CallInst>(step) != 2)
+    return 0;
+  for (unsigned side : {0, 1}) {
+    const Value *own = withoutBitCasts(step->getOperand(side));
+    std::optional<Collective> other =
+        Collective::match(*withoutBitCasts(step->getOperand(1 - side)));
+    if (other && has_single_bit(butterflyDistance(*other)) &&
+        withoutBitCasts(other->operand(0)) == own)
+      return butterflyDistance(*other) | reducedLaneBits(own, steps - 1);
+  }
+  return 0;
+}
+
 class Expansion {
 public:
   Expansion(Job &job, const Collective &collective)
@@ -27,9 +58,7 @@ public:
     case Collective::ShuffleUp:
     case Collective::ShuffleDown:
     case Collective::ShuffleButterfly:
-    case Collective::ShuffleIndex:
-      return shuffle(ir, job, collective.kind, value(), collective.operand(1),
-                     collective.operand(2));
+    case Collective::ShuffleIndex: return emitShuffle();
     case Collective::Ballot: return membersWhere(value());
     case Collective::VoteAll: return holdsForNone(ir.CreateNot(value()));
     case Collective::VoteAny: return ir.CreateIsNotNull(membersWhere(value()));
@@ -61,6 +90,21 @@ public:
 
 private:
   Value *value() const { return collective.call->getArgOperand(1); }
+
+  // gfx9's DPP cannot swap groups of four lanes. But within a reduction other lanes, which it can
+  // reach, hold the same values.
+  Value *emitShuffle() {
+    bool lacksPattern = job.target.generation < 10 && butterflyDistance(collective) == 4 &&
+                        job.options.enables(Optimization::LanePatterns);
+    unsigned reduced = lacksPattern ? reducedLaneBits(value()) : 0;
+    if ((reduced & 8) == 0 && (reduced & 3) != 3)
+      return shuffle(ir, job, collective.kind, value(), collective.operand(1),
+                     collective.operand(2));
+    LaneTable table;
+    for (unsigned lane = 0; lane < warpSize; ++lane)
+      table[lane] = (reduced & 8) != 0 ? (lane & 16) | (lane + 4) % 16 : lane ^ 7;
+    return permuteByPattern(ir, job.target, value(), table);
+  }
 
   Value *withinMask(Value *lanes) {
     return collective.hasFullMask() ? lanes : ir.CreateAnd(lanes, collective.mask());
@@ -113,7 +157,9 @@ private:
 } // namespace
 
 void expandCollectives(Job &job) {
-  for (CallInst *call : placeholderCalls(job.module, collectivePlaceholders)) {
+  // Backwards, so that a step of a reduction still sees the steps before it.
+  SmallVector<CallInst *> calls = placeholderCalls(job.module, collectivePlaceholders);
+  for (CallInst *call : reverse(calls)) {
     Collective collective = *Collective::match(*call);
     if (Value *result = Expansion(job, collective).emit())
       call->replaceAllUsesWith(result);

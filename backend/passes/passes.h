@@ -64,6 +64,9 @@ void ensureProgress(Job &job);
 /// Keeps the shared-memory accesses of a converged warp in program order across its lanes.
 void orderSharedAccesses(Job &job);
 
+/// Keeps LLVM from combining across lanes the atomics that one lane makes for its warp.
+void spareLeaderAtomics(Job &job);
+
 /// Turns the collectives into the target's operations.
 void expandCollectives(Job &job);
 

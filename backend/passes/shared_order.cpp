@@ -1,8 +1,8 @@
 // Real kernels rely on a converged warp running in lockstep: a lane stores to shared memory and its
-// neighbour loads the word, with no barrier in between. The hardware does keep a wave's LDS accesses
-// in order. But LLVM sees one thread, for which `tile[i]` and `tile[i + 1]` never overlap, and may
-// swap the two. So a fence for the wave goes wherever a load follows a store or a store a load.
-// It costs no instruction, and kernels that use barriers have few such places.
+// neighbour loads the word, with no barrier in between. The hardware does keep a wave's LDS
+// accesses in order. But LLVM sees one thread, for which `tile[i]` and `tile[i + 1]` never overlap,
+// and may swap the two. So a fence for the wave goes wherever a load follows a store or a store a
+// load. It costs no instruction, and kernels that use barriers have few such places.
 #include "backend/passes/passes.h"
 #include "backend/passes/placeholder.h"
 #include "backend/warp/collective.h"
@@ -35,16 +35,10 @@ ModRefInfo sharedAccessOf(const Instruction &instruction) {
   return call.onlyReadsMemory() ? ModRefInfo::Ref : ModRefInfo::Mod;
 }
 
-bool ordersMemory(const Instruction &instruction) {
-  std::optional<Collective> collective = Collective::match(instruction);
-  return collective ? collective->isBarrier() || collective->kind == Collective::WarpSync
-                    : isa<FenceInst>(instruction);
-}
-
 /// Takes the kinds of access since the last fence at the block's start, and gives those at its end.
 ModRefInfo addFences(BasicBlock &block, ModRefInfo pending) {
   for (Instruction &instruction : block) {
-    if (ordersMemory(instruction))
+    if (isa<FenceInst>(instruction) || Collective::ordersMemory(instruction))
       pending = ModRefInfo::NoModRef;
     ModRefInfo access = sharedAccessOf(instruction);
     if (isNoModRef(access))

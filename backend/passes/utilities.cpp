@@ -49,11 +49,20 @@ void defineUndefinedValues(llvm::Function &function) {
         use.set(llvm::Constant::getNullValue(use->getType()));
 }
 
-llvm::GlobalVariable *createSharedVariable(llvm::Module &module, llvm::StringRef name, uint64_t size, llvm::Align alignment) {
+llvm::GlobalVariable *createSharedVariable(llvm::Module &module, llvm::StringRef name,
+                                           uint64_t size, llvm::Align alignment) {
   auto *type = llvm::ArrayType::get(llvm::Type::getInt8Ty(module.getContext()), size);
-  auto *variable = new llvm::GlobalVariable(module, type, /*isConstant=*/false, llvm::GlobalValue::InternalLinkage, llvm::PoisonValue::get(type), name, nullptr, llvm::GlobalValue::NotThreadLocal, SharedSpace);
+  auto *variable = new llvm::GlobalVariable(
+      module, type, /*isConstant=*/false, llvm::GlobalValue::InternalLinkage,
+      llvm::PoisonValue::get(type), name, nullptr, llvm::GlobalValue::NotThreadLocal, SharedSpace);
   variable->setAlignment(alignment);
   return variable;
+}
+
+const llvm::Value *withoutBitCasts(const llvm::Value *value) {
+  while (const auto *conversion = llvm::dyn_cast<llvm::BitCastInst>(value))
+    value = conversion->getOperand(0);
+  return value;
 }
 
 } // namespace backend

@@ -15,7 +15,10 @@ bool runLlvmPasses(Job &job, llvm::ArrayRef<llvm::Function *> functions, llvm::S
 std::vector<llvm::Function *> definedFunctions(llvm::Module &module);
 
 /// Shared memory for the compiler's own use.
-llvm::GlobalVariable *createSharedVariable(llvm::Module &module, llvm::StringRef name, uint64_t size, llvm::Align alignment);
+llvm::GlobalVariable *createSharedVariable(llvm::Module &module, llvm::StringRef name,
+                                           uint64_t size, llvm::Align alignment);
+
+const llvm::Value *withoutBitCasts(const llvm::Value *value);
 
 /// Replaces `undef` by zero. PTX lets a program read what it never wrote, and every use must then
 /// see the same value.

@@ -73,6 +73,11 @@ std::optional<Collective> Collective::match(const Value &value) {
                     static_cast<Kind>(found - descriptions.begin())};
 }
 
+bool Collective::ordersMemory(const Value &value) {
+  std::optional<Collective> collective = match(value);
+  return collective && (collective->isBarrier() || collective->kind == WarpSync);
+}
+
 CallInst *Collective::create(IRBuilderBase &ir, Kind kind, Value *mask,
                              ArrayRef<Value *> operands) {
   const Description &description = descriptions[kind];

@@ -50,6 +50,8 @@ public:
   static constexpr unsigned kindCount = AlignedBarrier + 1;
 
   static std::optional<Collective> match(const llvm::Value &value);
+  /// Whether `value` is a barrier, of the block or of a warp.
+  static bool ordersMemory(const llvm::Value &value);
   /// A null mask is the whole warp.
   static llvm::CallInst *create(llvm::IRBuilderBase &ir, Kind kind, llvm::Value *mask = nullptr,
                                 llvm::ArrayRef<llvm::Value *> operands = {});

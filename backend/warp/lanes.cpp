@@ -15,6 +15,7 @@
 #include <llvm/ADT/Sequence.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 
+#include <cstdlib>
 #include <optional>
 
 namespace backend {
@@ -115,31 +116,29 @@ LaneTable tableOf(IRBuilderBase &ir, Collective::Kind mode, Value *b, Value *c) 
   return table;
 }
 
-/// Every lane reads itself or the one `distance` above it.
-Value *shift(IRBuilderBase &ir, Value *value, const LaneTable &table, int distance,
-             function_ref<Value *()> isInRange) {
-  auto staysInRow = [&](unsigned lane) { return ((lane + distance) ^ lane) < rowSize; };
-  unsigned control = distance > 0 ? RowShiftLeft + distance : RowShiftRight - distance;
-  if (follows(table, [&](unsigned lane) { return staysInRow(lane) ? lane + distance : lane; }))
-    return dpp(ir, value, control, value);
-  bool isWithinRows =
-      all_of(seq(warpSize), [&](unsigned lane) { return (table[lane] ^ lane) < rowSize; });
-  Value *moved = isWithinRows
-                     ? dpp(ir, value, control)
-                     : swizzle(ir, value, swizzleRotate | (distance & (warpSize - 1)) << 5);
-  return ir.CreateSelect(isInRange(), moved, value);
-}
-
 Value *shuffleByPattern(IRBuilderBase &ir, const Target &target, Collective::Kind mode,
                         Value *value, ConstantInt *b, ConstantInt *c) {
   LaneTable table = tableOf(ir, mode, b, c);
+  int distance = static_cast<int>(b->getZExtValue() % warpSize);
+  if ((mode != Collective::ShuffleUp && mode != Collective::ShuffleDown) || distance == 0)
+    return permuteByPattern(ir, target, value, table);
+
+  // Every lane reads itself or the one at this distance.
+  distance = mode == Collective::ShuffleUp ? -distance : distance;
+  unsigned rowShift = distance > 0 ? RowShiftLeft + distance : RowShiftRight - distance;
+  auto staysInRow = [&](unsigned lane) { return ((lane + distance) ^ lane) < rowSize; };
+  if (std::abs(distance) < static_cast<int>(rowSize) &&
+      follows(table, [&](unsigned lane) { return staysInRow(lane) ? lane + distance : lane; }))
+    return dpp(ir, value, rowShift, value);
   if (Value *permuted = permuteByPattern(ir, target, value, table))
     return permuted;
-  if (mode != Collective::ShuffleUp && mode != Collective::ShuffleDown)
-    return nullptr;
-  int distance = static_cast<int>(b->getZExtValue() % warpSize);
-  return shift(ir, value, table, mode == Collective::ShuffleUp ? -distance : distance,
-               [&] { return shuffleSource(ir, mode, warpLane(ir, target), b, c).isInRange; });
+  bool isWithinRows =
+      all_of(seq(warpSize), [&](unsigned lane) { return (table[lane] ^ lane) < rowSize; });
+  Value *moved = isWithinRows
+                     ? dpp(ir, value, rowShift)
+                     : swizzle(ir, value, swizzleRotate | (distance & (warpSize - 1)) << 5);
+  return ir.CreateSelect(shuffleSource(ir, mode, warpLane(ir, target), b, c).isInRange, moved,
+                         value);
 }
 
 } // namespace

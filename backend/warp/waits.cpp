@@ -2,6 +2,8 @@
 
 #include "backend/job.h"
 #include "backend/passes/placeholder.h"
+#include "backend/passes/utilities.h"
+#include "backend/warp/collective.h"
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -14,12 +16,6 @@ using namespace llvm;
 using namespace llvm::PatternMatch;
 
 namespace {
-
-const Value *withoutBitCasts(const Value *value) {
-  while (const auto *conversion = dyn_cast<BitCastInst>(value))
-    value = conversion->getOperand(0);
-  return value;
-}
 
 bool isResultOf(const Value *value, const AtomicCmpXchgInst &swap) {
   return match(withoutBitCasts(value), m_ExtractValue<0>(m_Specific(&swap)));
@@ -167,6 +163,7 @@ bool isWait(const Loop &loop, const DominatorTree &dominators,
             function_ref<bool(const Instruction &)> polls) {
   bool hasPoll = false;
   bool hasPause = false;
+  bool hasSync = false;
   for (const BasicBlock *block : loop.blocks()) {
     for (const Instruction &instruction : *block) {
       const auto *swap = dyn_cast<AtomicCmpXchgInst>(&instruction);
@@ -174,18 +171,22 @@ bool isWait(const Loop &loop, const DominatorTree &dominators,
         return false;
       hasPoll = hasPoll || polls(instruction);
       hasPause = hasPause || pauses(instruction);
+      hasSync = hasSync || Collective::ordersMemory(instruction);
     }
   }
   if (!hasPoll && !hasPause)
     return false;
   if (loop.hasNoExitBlocks())
     return true;
-  // What was polled may reach the exit through memory. And older code polls with a plain load,
-  // which a fence or a sleep keeps in the loop.
+  // Older code polls with a plain load, which a fence or a sleep keeps in the loop. And what was
+  // polled may reach the exit through memory: global memory only on its way to another lane.
   return any_of(ExitSlice(loop, dominators).instructions(), [&](const Instruction *instruction) {
     const auto *load = dyn_cast<LoadInst>(instruction);
-    return polls(*instruction) || (hasPause && readsCommonMemory(*instruction)) ||
-           (hasPoll && load && load->getPointerAddressSpace() != ConstantSpace);
+    if (!load || polls(*load))
+      return polls(*instruction);
+    unsigned space = load->getPointerAddressSpace();
+    return (hasPause && readsCommonMemory(*load)) ||
+           (hasPoll && space != ConstantSpace && (space != GlobalSpace || hasSync));
   });
 }
 

@@ -93,6 +93,32 @@ SHUFFLE_IDIOMS = {
         ld.global.u32 %r0, [%own+8]; join: shfl.sync.bfly.b32 %o0, %r0, 17, 31, -1;""",
 }  # fmt: skip
 
+SWAP = "shfl.sync.bfly.b32 %r0, %o0, 1, 31, -1; mad.lo.u32 %o0, %o0, 31, %r0;"
+TRIP = "mad.lo.u32 %o0, %o0, 3, %i0; sub.s32 %r2, %r2, 1;"
+NEXT_ROUND = "add.u32 %r5, %r5, 1; setp.lt.u32 %p1, %r5, 3; @%p1 bra outer;"
+# Shapes of control flow in which an optimiser may lose the place where lanes come together again.
+RECONVERGENCE = {
+    "outer_header_is_empty": f"""mov.u32 %r5, 0; mov.u32 %r3, %i1; outer: mov.u32 %r2, %r3;
+        inner: {TRIP} and.b32 %r4, %r2, 3; setp.ne.u32 %p0, %r4, 0; @%p0 bra inner;
+        {SWAP} mov.u32 %r3, %r0; {NEXT_ROUND}""",
+    "loops_share_header": f"""mov.u32 %r5, 0; mov.u32 %r2, %i1; outer: {TRIP} and.b32 %r4, %r2, 3;
+        setp.ne.u32 %p0, %r4, 0; @%p0 bra outer; {SWAP} mov.u32 %r2, %r0; {NEXT_ROUND}""",
+    "same_test_twice": f"""setp.lt.s32 %p0, %i1, 0; @%p0 bra join; ld.global.u32 %o0, [%own];
+        join: {SWAP} @%p0 bra done; ld.global.u32 %o1, [%own+12]; done:""",
+    "short_circuit": """setp.lt.s32 %p0, %i0, 0; setp.lt.s32 %p1, %i1, 0; or.pred %p2, %p0, %p1;
+        vote.sync.ballot.b32 %r3, %p2, -1; @%p0 bra either; mul.lo.u32 %o1, %i2, 3; @!%p1 bra done;
+        either: redux.sync.add.u32 %o0, %i2, %r3; done:""",
+    "flag_decides_after_loop": f"""and.b32 %r2, %i1, 7; mov.u32 %r3, 0; again: {TRIP}
+        setp.lt.s32 %p0, %o0, -99999; @%p0 bra found; setp.gt.s32 %p0, %r2, 0; @%p0 bra again;
+        bra join; found: mov.u32 %r3, 1; join: {SWAP} setp.eq.u32 %p0, %r3, 0; @%p0 bra done;
+        ld.global.u32 %o1, [%own+8]; done:""",
+    **{
+        f"reduce.{name}": "mov.u32 %o0, %i0; "
+        + _steps("shfl.sync.bfly.b32 %r0, %o0, {}, 31, -1; add.u32 %o0, %r0, %o0;", distances)
+        for name, distances in (("rising", RISING), ("falling", FALLING), ("some", (2, 4, 8, 4)))
+    },
+}
+
 # %p0 is false in warp 0, true in warp 1, mixed in warp 2, and true only in the last lane of warp 3.
 BALLOT = """setp.lt.s32 %p0, %i0, 0; setp.eq.and.u32 %p0, %warp, 2, %p0;
     setp.eq.or.u32 %p0, %warp, 1, %p0; setp.eq.or.u32 %p0, %t, 127, %p0; """
@@ -201,6 +227,7 @@ def modules(_seed: int) -> list[Module]:
     return [
         Module("shfl", shuffles + table(SHUFFLE_IDIOMS, block=96), "sm_50", "6.0"),
         Module("patterns", [c for m in MODES for c in table(_patterns(m), f"shfl.{m}.")]),
+        Module("reconvergence", table(RECONVERGENCE, block=96), "sm_80"),
         Module("vote", table(_votes(), block=128) + _activemask()),
         Module("redux", _redux(), "sm_80"),
         Module("elect", table(ELECTIONS, "elect.", block=96), "sm_90", "8.0"),
