@@ -2,6 +2,7 @@
 #include "backend/compile.h"
 #include "backend/lower/symbols.h"
 #include "backend/machine.h"
+#include "backend/occupancy.h"
 #include "backend/passes/passes.h"
 #include "backend/resources.h"
 
@@ -38,6 +39,7 @@ constexpr Pass passes[] = {
     {"shared-order", orderSharedAccesses},
 
     // Matrices.
+    {"matrices", expandMatrices},
 
     // Expansion of the warp operations.
     {"collectives", expandCollectives},
@@ -110,7 +112,7 @@ std::optional<CompiledKernel> compileKernel(const ir::Program &program, const ir
     return std::nullopt;
   nameExportedSymbols(*module);
 
-  CompiledKernel compiled{emit(*module, target, options), {}, job.progressReason};
+  CompiledKernel compiled{emitWithBestOccupancy(job), {}, job.progressReason};
   if (diagnostics.hasErrors())
     return std::nullopt;
   if (options.output == Output::Object)

@@ -72,4 +72,7 @@ void expandCollectives(Job &job);
 
 // Matrices.
 
+/// Expands the `ptx.matrix.*` placeholders, on the matrix unit where there is one for them.
+void expandMatrices(Job &job);
+
 } // namespace backend

@@ -21,6 +21,7 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "libraries"))
 import batches
 import generated_code
 import library_set
+import matrix_units
 from bench import ROOT, Bench, UnavailableError
 from resources import HARDWARE
 
@@ -30,6 +31,9 @@ TABLES: dict[str, Callable[[Bench], None]] = {
     "pointers": generated_code.pointers,
     "levels": generated_code.levels,
     "progress-cost": generated_code.progress_cost,
+    "tiles": matrix_units.tiles,
+    "matrix-work": matrix_units.matrix_work,
+    "matrix-optimizations": matrix_units.matrix_optimizations,
     "progress-share": library_set.progress_share,
     "compile-time": library_set.compile_time,
     "batch-speed": batches.speed,

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from generate import command_line
-from generate.matrix import accumulators, mma, moves, wmma, wmma_layout
+from generate.matrix import accumulators, loops, mma, moves, wmma, wmma_layout
 
-PARTS = (mma, moves, wmma, wmma_layout, accumulators)
+PARTS = (mma, moves, wmma, wmma_layout, accumulators, loops)
 
 
 def main() -> None:

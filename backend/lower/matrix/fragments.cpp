@@ -1,0 +1,85 @@
+#include "backend/lower/matrix/fragments.h"
+
+#include "backend/lower/floats/modifiers.h"
+#include "backend/lower/thread.h"
+#include "backend/matrix/formats.h"
+
+namespace backend::matrix {
+
+using llvm::Value;
+using ptx::Mod;
+using ptx::Operand;
+using ptx::Type;
+
+Values readFragment(Emitter &e, const Operand &fragment) {
+  Values words;
+  for (const Operand &element : fragment.elements)
+    words.push_back(e.readBits(element));
+  return words;
+}
+
+void writeFragment(Emitter &e, const Operand &fragment, ValueRange words) {
+  for (auto [index, element] : llvm::enumerate(fragment.elements))
+    e.write(element, words[index % words.size()]);
+}
+
+unsigned depthOf(Type type, unsigned k) {
+  return k * ptx::bitWidth(type) / (type == Type::F64 ? 256 : 128);
+}
+
+Form formOf(const ptx::Instruction &instruction, Type a, Type b, Type sum) {
+  return {a, b, sum, uint16_t(depthOf(a, instruction.shape.k)),
+          instruction.which({Mod::And, Mod::Xor}).value_or(Mod::Rn)};
+}
+
+/// A product of f64 with directed rounding, which no matrix unit has: a chain with k ascending.
+static Values directedProduct(Emitter &e, ValueRange rows, ValueRange columns, ValueRange addends) {
+  llvm::IRBuilderBase &ir = e.ir;
+  auto read = [&](Value *block, Value *row, unsigned k) {
+    Values halves = splitWords(ir, block, ir.getInt32Ty());
+    for (Value *&half : halves)
+      half = emitReadLane(ir, half, ir.CreateOr(ir.CreateShl(row, 2), k));
+    return joinWords(ir, halves, ir.getDoubleTy());
+  };
+  Values sums;
+  for (auto [index, addend] : llvm::enumerate(addends)) {
+    Value *column = ir.CreateOr(ir.CreateShl(laneField(e, 0, 2), 1), index);
+    Value *sum = ir.CreateBitCast(addend, ir.getDoubleTy());
+    for (unsigned k = 0; k < 4 * rows.size(); ++k)
+      sum = createArithmetic(
+          ir, {Arithmetic::MultiplyAdd, roundingOf(*e.current)},
+          {read(rows[k / 4], laneField(e, 2, 3), k % 4), read(columns[k / 4], column, k % 4), sum});
+    sums.push_back(sum);
+  }
+  return sums;
+}
+
+Values multiply(Emitter &e, Form form, ValueRange a, ValueRange b, ValueRange c) {
+  // The products alone cannot overflow, so adding C last saturates as one exact sum would.
+  bool saturates = form.sum == Type::S32 && e.current->has(Mod::Satfinite);
+  Values zeros(c.size(), e.ir.getInt32(0)), d;
+  unsigned halves = a.size() / form.depth;
+  for (unsigned half = 0; half < halves; ++half) {
+    Values rows;
+    for (unsigned k = 0; k < form.depth; ++k)
+      rows.push_back(a[k * halves + half]);
+    ValueRange sums =
+        (saturates ? ValueRange(zeros) : c).slice(half * form.sumWords(), form.sumWords());
+    d.append(roundingOf(*e.current) == Rounding::Nearest ? emitProduct(e.ir, form, rows, b, sums)
+                                                         : directedProduct(e, rows, b, sums));
+  }
+  if (saturates)
+    for (auto [sum, addend] : llvm::zip_equal(d, c))
+      sum = e.ir.CreateBinaryIntrinsic(llvm::Intrinsic::sadd_sat, sum, addend);
+  return d;
+}
+
+Values convertSums(Emitter &e, ValueRange sums, Type from, Type to) {
+  return recode(e.ir, sums, {.isWidened = from != Type::F16}, {.isWidened = to != Type::F16});
+}
+
+Value *laneField(Emitter &e, unsigned first, unsigned count) {
+  return e.ir.CreateAnd(e.ir.CreateLShr(warpLane(e.ir, e.target), first), (1U << count) - 1);
+}
+
+} // namespace backend::matrix

@@ -1,0 +1,259 @@
+// The sums stay where PTX has them. A lane fetches its whole row and its two whole columns, and
+// computes two dot products with k ascending, as NVIDIA does for f64.
+#include "backend/matrix/portable.h"
+
+#include "backend/matrix/conversions.h"
+
+#include <fmt/format.h>
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/IntrinsicsAMDGPU.h>
+
+#include <list>
+#include <set>
+#include <utility>
+
+namespace backend::matrix {
+
+using llvm::CallInst;
+using llvm::Value;
+using ptx::Mod;
+using ptx::Type;
+namespace Intrinsic = llvm::Intrinsic;
+
+namespace {
+
+constexpr Layout rowLayout = {{Any, Any, G0, G1, G2, W}};
+constexpr Layout columnLayout = {{G1, G2, Any, Any, Any, W}};
+
+/// Beyond this many products, LLVM takes seconds over a kernel.
+constexpr size_t inlineLimit = 192;
+
+/// The narrowest type that holds `type` and that a processor can multiply.
+Type transportType(Type type) {
+  switch (type) {
+  case Type::E4M3:
+  case Type::E5M2: return Type::F16;
+  case Type::S4:
+  case Type::U4: return Type::S8;
+  default: return type;
+  }
+}
+
+class BlockMultiplier {
+public:
+  BlockMultiplier(const Job &job, llvm::BasicBlock &block)
+      : target(job.target), ir(&block), budget(job.maxThreads() > 512 ? 48 : 112) {}
+
+  void replace(CallInst &product) {
+    ir.SetInsertPoint(&product);
+    Form form = Form::fromCode(codeOf(product));
+    Values operands = operandsOf(product);
+    Values sums = asIntegers(ir, ValueRange(operands).take_back(form.sumWords()));
+    Encoding encoding = {.isWidened = form.sum == Type::F16};
+    sums = recode(ir, sums, {}, encoding);
+    for (unsigned k = 0; k < form.depth; ++k) {
+      Values rows = fetch(operands[k], form.a, rowLayout)[0];
+      for (auto [sum, columns] :
+           llvm::zip_equal(sums, fetch(operands[form.depth + k], form.b, columnLayout)))
+        sum = dot(form, rows, columns, sum);
+    }
+    replaceResults(product, recode(ir, sums, encoding, {}));
+  }
+
+private:
+  using Key = std::tuple<Value *, Type, uint32_t>;
+  using Vectors = llvm::SmallVector<Values, 2>; // a row, or two columns
+
+  /// gfx90a's dot product flushes f16 subnormals.
+  bool hasHalfDot() const {
+    return target.has("dot10-insts") && target.matrixUnit != MatrixUnit::MfmaCdna2;
+  }
+
+  Type arithmeticType(Type type) const {
+    type = transportType(type);
+    bool widens = type == Type::TF32 || type == Type::BF16 || (type == Type::F16 && !hasHalfDot());
+    return widens ? Type::F32 : type;
+  }
+
+  /// A fetched block fills four or eight times the registers, so only the latest are kept.
+  Vectors fetch(Value *block, Type type, const Layout &layout) {
+    Key key = {block, type, layout.code()};
+    auto found = llvm::find_if(recent, [&](const auto &entry) { return entry.first == key; });
+    if (found != recent.end()) {
+      recent.splice(recent.begin(), recent, found);
+      return found->second;
+    }
+    block = asInteger(ir, block);
+    if (!fetched.insert(key).second)
+      block = distinctCopy(block);
+    Vectors vectors(layout == rowLayout ? 1 : 2);
+    Type transport = transportType(type);
+    for (Value *word : convertFactors(ir, block, type, transport)) {
+      Values words =
+          convertFactors(ir, emitSpread(ir, {layout, {}}, word), transport, arithmeticType(type));
+      size_t share = words.size() / vectors.size();
+      for (auto [index, vector] : llvm::enumerate(vectors))
+        llvm::append_range(vector, ValueRange(words).slice(index * share, share));
+    }
+    recent.emplace_front(key, vectors);
+    for (held += registersOf(vectors); held > budget && recent.size() > 1; recent.pop_back())
+      held -= registersOf(recent.back().second);
+    return vectors;
+  }
+
+  static unsigned registersOf(const Vectors &vectors) {
+    return vectors.size() * vectors[0].size() * vectors[0][0]->getType()->getIntegerBitWidth() / 32;
+  }
+
+  /// Keeps LLVM from seeing that a block was fetched before, and holding on to the result.
+  Value *distinctCopy(Value *word) {
+    auto *type =
+        llvm::FunctionType::get(word->getType(), {word->getType(), ir.getInt32Ty()}, false);
+    CallInst *copy = ir.CreateCall(llvm::InlineAsm::get(type, "", "=v,0,i", false),
+                                   {word, ir.getInt32(++copies)});
+    copy->setDoesNotAccessMemory();
+    copy->setDoesNotThrow();
+    copy->addFnAttr(llvm::Attribute::WillReturn);
+    return copy;
+  }
+
+  Value *dot(Form form, Values row, Values column, Value *sum) {
+    Type type = arithmeticType(form.a);
+    if (type == Type::U8 && form.b == Type::S8)
+      makeSigned(ir, row, column);
+    else if (type == Type::S8 && form.b == Type::U8)
+      makeSigned(ir, column, row);
+    if (type == Type::U8)
+      type = form.b;
+    for (auto [a, b] : llvm::zip_equal(row, column))
+      sum = asInteger(ir, multiplyAddWords(type, form.variant, a, b, sum));
+    return sum;
+  }
+
+  Value *multiplyAddWords(Type type, Mod variant, Value *a, Value *b, Value *sum) {
+    switch (type) {
+    case Type::B1:
+      return ir.CreateAdd(ir.CreateUnaryIntrinsic(Intrinsic::ctpop, variant == Mod::And
+                                                                        ? ir.CreateAnd(a, b)
+                                                                        : ir.CreateXor(a, b)),
+                          sum);
+    case Type::S8:
+    case Type::U8: return dotOfBytes(a, b, sum, type == Type::S8);
+    case Type::F16: {
+      auto *halves = llvm::FixedVectorType::get(ir.getHalfTy(), 2);
+      return ir.CreateIntrinsic(Intrinsic::amdgcn_fdot2, {},
+                                {ir.CreateBitCast(a, halves), ir.CreateBitCast(b, halves),
+                                 ir.CreateBitCast(sum, ir.getFloatTy()), ir.getFalse()});
+    }
+    default: {
+      Values operands = {a, b, sum};
+      for (Value *&operand : operands)
+        operand = ir.CreateBitCast(operand, type == Type::F64 ? ir.getDoubleTy() : ir.getFloatTy());
+      return ir.CreateIntrinsic(Intrinsic::fma, operands[0]->getType(), operands);
+    }
+    }
+  }
+
+  Value *dotOfBytes(Value *a, Value *b, Value *sum, bool isSigned) {
+    if (isSigned ? target.has("dot1-insts") || target.has("dot8-insts") : target.has("dot7-insts"))
+      return ir.CreateIntrinsic(isSigned ? Intrinsic::amdgcn_sdot4 : Intrinsic::amdgcn_udot4, {},
+                                {a, b, sum, ir.getFalse()});
+    auto widen = [&](Value *byte) { return ir.CreateIntCast(byte, ir.getInt32Ty(), isSigned); };
+    Values left = splitWords(ir, a, ir.getInt8Ty()), right = splitWords(ir, b, ir.getInt8Ty());
+    for (auto [x, y] : llvm::zip_equal(left, right)) {
+      Value *wide = widen(x);
+      sum = ir.CreateAdd(ir.CreateMul(wide, widen(y)), sum);
+    }
+    return sum;
+  }
+
+  const Target &target;
+  llvm::IRBuilder<> ir;
+  unsigned budget, held = 0; // registers
+  unsigned copies = 0;
+  std::list<std::pair<Key, Vectors>> recent;
+  std::set<Key> fetched;
+};
+
+/// Whether `second` is the other half of the same `mma` as `first`.
+bool completes(const CallInst &first, const CallInst &second) {
+  unsigned depth = Form::fromCode(codeOf(first)).depth;
+  const llvm::Instruction *next = first.getNextNode();
+  while (llvm::isa<llvm::ExtractElementInst>(next) && next->getOperand(0) == &first)
+    next = next->getNextNode();
+  auto isResult = [&](Value *operand) { return llvm::is_contained(first.users(), operand); };
+  return next == &second && codeOf(first) == codeOf(second) &&
+         llvm::none_of(second.args(), isResult) &&
+         ValueRange(operandsOf(first)).slice(depth, depth) ==
+             ValueRange(operandsOf(second)).slice(depth, depth);
+}
+
+/// Takes the columns, and then the rows and the sums of each of `count` products.
+llvm::Function *productFunction(const Job &job, Form form, unsigned count, llvm::Type *word) {
+  std::string name = fmt::format("matrix.product.{:x}.{}", form.code(), count);
+  if (llvm::Function *known = job.module.getFunction(name))
+    return known;
+  unsigned each = form.depth + form.sumWords();
+  auto *result = llvm::FixedVectorType::get(word, count * form.sumWords());
+  llvm::SmallVector<llvm::Type *> parameters(form.depth + count * each, word);
+  auto *function = llvm::Function::Create(llvm::FunctionType::get(result, parameters, false),
+                                          llvm::Function::InternalLinkage, name, job.module);
+  function->setDoesNotAccessMemory();
+  for (auto kind :
+       {llvm::Attribute::NoInline, llvm::Attribute::Convergent, llvm::Attribute::NoRecurse,
+        llvm::Attribute::NoUnwind, llvm::Attribute::WillReturn})
+    function->addFnAttr(kind);
+
+  llvm::IRBuilder<> ir(llvm::BasicBlock::Create(word->getContext(), "", function));
+  Values arguments(llvm::make_pointer_range(function->args())), sums;
+  for (unsigned index = 0; index < count; ++index) {
+    ValueRange own = ValueRange(arguments).slice(form.depth + index * each, each);
+    sums.append(emitProduct(ir, form, own.take_front(form.depth),
+                            ValueRange(arguments).take_front(form.depth),
+                            own.drop_front(form.depth)));
+  }
+  ir.CreateRet(joinWords(ir, sums, result));
+  return function;
+}
+
+void outline(const Job &job, llvm::ArrayRef<CallInst *> products) {
+  Form form = Form::fromCode(codeOf(*products[0]));
+  llvm::Type *word = products[0]->getType()->getScalarType();
+  Values arguments(ValueRange(operandsOf(*products[0])).slice(form.depth, form.depth));
+  for (CallInst *product : products) {
+    Values operands = operandsOf(*product);
+    llvm::append_range(arguments, ValueRange(operands).take_front(form.depth));
+    llvm::append_range(arguments, ValueRange(operands).take_back(form.sumWords()));
+  }
+  llvm::IRBuilder<> ir(products[0]);
+  Value *call =
+      ir.CreateCall(productFunction(job, form, products.size(), word), asIntegers(ir, arguments));
+  Values sums = splitWords(ir, call, word);
+  for (auto [index, product] : llvm::enumerate(products))
+    replaceResults(*product, ValueRange(sums).slice(index * form.sumWords(), form.sumWords()));
+}
+
+} // namespace
+
+void multiplyPortably(Job &job, llvm::Function &function) {
+  llvm::SmallVector<CallInst *> products = operationsIn(function, productName);
+  for (llvm::ArrayRef<CallInst *> rest = products; !rest.empty();) {
+    llvm::BasicBlock *block = rest[0]->getParent();
+    BlockMultiplier multiplier(job, *block);
+    while (!rest.empty() && rest[0]->getParent() == block)
+      multiplier.replace(*rest.consume_front());
+  }
+}
+
+void outlineProducts(Job &job, llvm::Function &function) {
+  llvm::SmallVector<CallInst *> products = operationsIn(function, productName);
+  if (products.size() <= inlineLimit)
+    return;
+  for (llvm::ArrayRef<CallInst *> rest = products; !rest.empty();) {
+    size_t count = rest.size() > 1 && completes(*rest[0], *rest[1]) ? 2 : 1;
+    outline(job, rest.take_front(count));
+    rest = rest.drop_front(count);
+  }
+}
+
+} // namespace backend::matrix

@@ -1,0 +1,20 @@
+// Joins products of 8 x 8 blocks into the tiles of a matrix unit.
+#pragma once
+
+#include "backend/job.h"
+#include "backend/matrix/operations.h"
+
+#include <llvm/Analysis/LoopInfo.h>
+
+namespace backend::matrix {
+
+inline constexpr llvm::StringRef tileName = "ptx.matrix.tile";
+
+/// Replaces each product that the unit can compute by a part of a tile, with a conversion around
+/// every operand and result.
+void formTiles(const Job &job, llvm::Function &function, const llvm::LoopInfo &loops);
+
+/// Turns the tiles into the unit's instructions.
+void expandTiles(Job &job, llvm::Function &function);
+
+} // namespace backend::matrix

@@ -1,0 +1,104 @@
+"""Tables about matrix instructions: beside Triton's native code, and by optimisation."""
+
+from __future__ import annotations
+
+import csv
+import importlib.util
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+from bench import CONFORMANCE, Bench, Measurement, UnavailableError, mean_ratio
+from report import beside, print_table
+from suite import Suite
+
+WITHOUT_UNIT = "gfx1030"
+NATIVE_FP8 = ("gfx950", "gfx1201")  # elsewhere Triton converts in software, which flatters us
+OPTIMIZATIONS = (
+    "shadow-layout",
+    "direct-matrix-loads",
+    "tile-pairing",
+    "packed-accumulators",
+    "native-fp8",
+    "fp8-occupancy",
+    "matrix-unit",
+)
+
+
+def _compile_with_triton(bench: Bench, suite: Suite, arch: str) -> Path:
+    output = bench.native_folder / arch / f"{suite.ptx.stem}.hsaco"
+    if not output.exists():
+        if not importlib.util.find_spec("triton"):
+            raise UnavailableError("native builds need a Python with Triton 3.6")
+        output.parent.mkdir(parents=True, exist_ok=True)
+        script = CONFORMANCE / "native_tiles.py"
+        subprocess.run([sys.executable, script, arch, suite.ptx, output], check=True)
+    return output
+
+
+def _needed_work(family: str) -> dict[str, int]:
+    with (CONFORMANCE / "suites" / family / "work.tsv").open() as table:
+        rows = csv.DictReader(table, delimiter="\t")
+        return {row["case"]: int(row["multiply_accumulates"]) for row in rows}
+
+
+def _count(measurement: Measurement) -> str:
+    return f"{measurement.instructions:,} ({measurement.occupancy})"
+
+
+def tiles(bench: Bench) -> None:
+    """the Triton kernels beside Triton's own builds for AMD"""
+    ours = bench.ours("tiles")
+    native = bench.measure("tiles", partial(_compile_with_triton, bench))
+    targets = [arch for arch in bench.targets if arch != WITHOUT_UNIT]
+    ratios: dict[str, list[object]] = {name: [name] for name in ours[bench.targets[0]]}
+    means: list[object] = ["geometric mean"]
+    for arch in targets:
+        counted = {
+            name: each
+            for name, each in ours[arch].items()
+            if arch in NATIVE_FP8 or name not in ("gemm_e4m3", "gemm_e5m2")
+        }
+        rows = []
+        for name, each in ours[arch].items():
+            base = native[arch][name]
+            ratio = each.instructions / base.instructions
+            ratios[name].append(ratio if name in counted else f"({ratio:.2f})")
+            rows.append([name, _count(each), _count(base), beside(each.vgprs, base.vgprs)])
+        heads = [arch, "ours", "Triton", "VGPRs"]
+        print_table("Instructions executed (waves on each SIMD)", heads, rows)
+        means.append(mean_ratio(counted, native[arch]) if counted else "")
+    title = "Instructions executed, over Triton's; those in brackets are not in the mean"
+    print_table(title, ["kernel", *targets], [*ratios.values(), means])
+
+
+def matrix_work(bench: Bench) -> None:
+    """multiply-accumulates on the matrix unit over those needed, and scratch"""
+    rows = []
+    for family in ("tensor", "tiles"):
+        ours = bench.ours(family)
+        for name, needed in _needed_work(family).items():
+            if name not in ours[bench.targets[0]]:
+                continue
+            row = [f"{family}/{name}"]
+            for arch in bench.targets:
+                each = ours[arch][name]
+                done = each.counters["matrix_macs"]
+                scratch = f", {each.scratch} B of scratch" if each.scratch else ""
+                row.append((f"{done / needed:.2f}" if done else "-") + scratch)
+            rows.append(row)
+    print_table("Work of the matrix unit, over the work needed", ["kernel", *bench.targets], rows)
+
+
+def matrix_optimizations(bench: Bench) -> None:
+    """the tensor kernels with each matrix optimisation turned off in turn"""
+    builds = {"default": bench.ours("tensor")}
+    builds |= {f"no {name}": bench.ours("tensor", f"--disable={name}") for name in OPTIMIZATIONS}
+    for arch in bench.targets:
+        names = list(builds["default"][arch])
+        rows = [
+            [label, *(f"{_count(m)}, {m.vgprs}" for m in measurements[arch].values())]
+            for label, measurements in builds.items()
+        ]
+        print_table("Instructions executed (waves on each SIMD), VGPRs", [arch, *names], rows)
