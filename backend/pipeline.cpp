@@ -52,6 +52,8 @@ constexpr Pass passes[] = {
     // From here on the IR is plain AMD code. Only this part depends on the level.
     {"optimize", optimize},
     {"float-selection", steerFloatSelection},
+    {"reducible", makeLoopsReducible},
+    {"dynamic-stack", expandDynamicStack},
     {"inputs", dropUnusedInputs},
 };
 

@@ -28,6 +28,12 @@ void describeTarget(Job &job);
 /// Runs LLVM's optimisations, as far as the level asks.
 void optimize(Job &job);
 
+/// Gives every loop a single entry.
+void makeLoopsReducible(Job &job);
+
+/// Replaces allocations of a size or number that only the run decides.
+void expandDynamicStack(Job &job);
+
 /// Tells LLVM which inputs and hidden arguments the kernel does without.
 void dropUnusedInputs(Job &job);
 
