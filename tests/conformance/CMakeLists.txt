@@ -65,6 +65,6 @@ endif()
 
 # The last recorded batch of random programs, and the first that has no recording.
 add_test(NAME conformance/random
-  COMMAND Python3::Interpreter differential.py --first 29 --batches 2 -j1
+  COMMAND Python3::Interpreter differential.py --first 30 --batches 2 -j1
           "--ptx2hsaco=${compiler}" "--gfxsim=${simulator}"
   WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")

@@ -15,7 +15,7 @@ from suite import Builder, Launch, Suite, result, source
 
 PROGRAMS = 10  # in a batch
 # In batch 23, ptxas 13.0 gives program 4 other results at -O0 than optimised.
-RECORDED_BATCHES = [number for number in range(30) if number != 23]
+RECORDED_BATCHES = [number for number in range(31) if number != 23]
 RECORDINGS = Path(__file__).resolve().with_name("recordings")
 BLOCKS = 2
 CONSTANT = Memory(".const", "%constant", TABLE, writable=False)

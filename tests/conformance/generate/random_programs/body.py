@@ -165,7 +165,8 @@ class Body:
     def _arithmetic(self, _: Context) -> None:
         template = self.random.choice(self.random.choice([operations.INTEGER, operations.FLOATING]))
         guarded = template.count(";") == 1 and self.random.random() < 0.15
-        self.step(f"@<|!>$p {template}" if guarded else template)
+        # ptxas 13.0 drops the guard of a testp, so its results could not be recorded.
+        self.step(f"@<|!>$p {template}" if guarded and "testp" not in template else template)
 
     def _access(self, _: Context) -> None:
         memory = self.random.choice(self.memories)
