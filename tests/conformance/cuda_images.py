@@ -71,7 +71,9 @@ class Image:
         if spec["surface"]:
             self._call("cuSurfObjectCreate", byref(handle), resource)
             return handle.value
-        addressing = [ADDRESS_MODES.index(spec["address"])] * 3
+        # A border along an axis that the image lacks would be blended into every filtered fetch.
+        modes = ([spec["address"]] * len(spec["size"]) + ["clamp"] * 2)[:3]
+        addressing = [ADDRESS_MODES.index(mode) for mode in modes]
         filters = FILTERS.index(spec["filter"])
         flags = self._flags() | EXACT_TRILINEAR
         last_level = spec["levels"] - 1

@@ -18,7 +18,6 @@ TOPICS = (
     textures.levels,
     textures.level_sizes,
     textures.queries,
-    textures.attributes,
     textures.references,
     surfaces.raw,
     surfaces.resized,

@@ -216,22 +216,12 @@ def query(op: str, image: Image, *names: str) -> Case:
 
 
 def queries(_: Generator) -> Iterator[Case]:
+    """CUDA's driver runs no kernel that asks for anything but sizes."""
     for op, surface in (("txq", False), ("suq", True)):
         for shape in SHAPES:
             names = ("width", "height", "depth")[: len(shape.size)]
             yield query(op, replace(shape, surface=surface), *names)
     yield query("txq", Image((70,), linear=True), "width")
-
-
-def attributes(_: Generator) -> Iterator[Case]:
-    for image in (FORMATS[1], FORMATS[2], FORMATS[8], FORMATS[11]):
-        yield query("txq", image, "channel_data_type", "channel_order", "normalized_coords")
-    for address, kind in zip(ADDRESS_MODES, ("point", "linear") * 2, strict=True):
-        image = Image((4, 4), filter=kind, address=address, normalized_coordinates=True)
-        case = query("txq", image, "normalized_coords", "filter_mode", "addr_mode_0", "addr_mode_1")
-        yield replace(case, name=f"{case.name} {kind} {address}")
-    for image in SHAPES:
-        yield query("txq", image, "height", "depth", "array_size", "num_mipmap_levels")
 
 
 def references(rng: Generator) -> Iterator[Case]:
