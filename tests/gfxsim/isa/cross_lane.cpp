@@ -167,7 +167,18 @@ bool bindCrossLane(Binding &binding) {
     return bindCrossbar(binding);
   HazardTraits &hazard = binding.instruction.hazard;
   hazard.kind = HazardTraits::Kind::Valu;
-  hazard.sources = {binding.syntax.operand(1).registers()};
+  const Syntax &syntax = binding.syntax;
+  if (syntax.operand(1).isVector())
+    hazard.sources = {syntax.operand(1).registers()};
+  if (syntax.operand(0).isVector())
+    hazard.result = syntax.operand(0).registers();
+  if (syntax.mnemonic.starts_with("v_read") && !binding.target.is(Architecture::Cdna2))
+    hazard.sourceDelay = 1;
+  if (syntax.mnemonic.starts_with("v_permlane")) {
+    hazard.sourceDelay = 2;
+    if (binding.target.isCdna()) // The swaps read both operands.
+      hazard.sources.push_back(hazard.result);
+  }
   return true;
 }
 

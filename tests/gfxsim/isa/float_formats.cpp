@@ -9,7 +9,7 @@ bool roundsAway(Rounding rounding, bool negative) {
   return rounding == (negative ? Rounding::Down : Rounding::Up);
 }
 
-/// The exponent and mantissa fields of a finite value, as if the exponent had no upper limit.
+/// The exponent and mantissa fields of a number, as if the exponent had no upper limit.
 uint64_t roundMagnitude(double value, int mantissaBits, int bias, Rounding rounding) {
   if (value == 0)
     return 0;
@@ -74,8 +74,8 @@ uint8_t encodeFloat8(double value, Float8Format format, bool saturate) {
   const unsigned sign = std::signbit(value) ? 0x80 : 0;
   const unsigned notANumber = format.isFnuz ? 0x80 : sign | 0x7f;
   const unsigned infinity = format.isE5m2 && !format.isFnuz ? sign | 0x7c : notANumber;
-  if (!std::isfinite(value))
-    return std::isnan(value) ? notANumber : infinity;
+  if (std::isnan(value))
+    return notANumber;
   const uint64_t magnitude =
       roundMagnitude(value, mantissaBitsOf(format), biasOf(format), Rounding::NearestEven);
   if (magnitude > largestFinite(format))

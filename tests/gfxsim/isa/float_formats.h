@@ -29,6 +29,7 @@ struct Float8Format {
   bool isFnuz;
 };
 float decodeFloat8(uint8_t bits, Float8Format format);
+/// With `saturate` an infinity too becomes the largest finite value.
 uint8_t encodeFloat8(double value, Float8Format format, bool saturate);
 
 template <typename Real> Real flushDenormal(Real value) {

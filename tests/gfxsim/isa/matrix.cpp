@@ -212,10 +212,12 @@ void execute(const MatrixInstruction &instruction, Wave &wave) {
   Values a;
   Values b;
   Values sums;
-  gather(wave, instruction.a, instruction.flushes, a);
-  gather(wave, instruction.b, instruction.flushes, b);
+  const bool hasSingles = instruction.a.format.element == Element::F32;
+  const bool flushesFactors = hasSingles ? wave.mode.flushesInputs(false) : instruction.flushes;
+  gather(wave, instruction.a, flushesFactors, a);
+  gather(wave, instruction.b, flushesFactors, b);
   gather(wave, instruction.c, instruction.flushes, sums);
-  if (instruction.a.format.element == Element::F32)
+  if (hasSingles)
     multiplierFor<float>(shape.size)(shape, a, b, sums);
   else
     multiplierFor<double>(shape.size)(shape, a, b, sums);
@@ -264,6 +266,11 @@ void layOut(Syntax &syntax, MatrixInstruction &instruction) {
   instruction.c.places = instruction.d.places;
 }
 
+/// A lower bound for the MFMA instructions of this size.
+unsigned fewestPasses(const MatrixShape &shape) {
+  return shape.size == 4 ? 2 : shape.size / (shape.architecture == Architecture::Cdna2 ? 2 : 4);
+}
+
 /// In CDNA 4's f8f6f4 instructions, cbsz and blgp name the formats of A and B.
 Format takeSelectedFormat(Syntax &syntax, StringRef modifier) {
   constexpr StringRef names[] = {"fp8", "bf8", "fp6", "bf6", "fp4", "5", "6", "7"};
@@ -308,6 +315,8 @@ bool bindMatrix(Binding &binding) {
 
   HazardTraits &hazard = binding.instruction.hazard;
   hazard.kind = HazardTraits::Kind::Matrix;
+  hazard.sourceDelay = 2;
+  hazard.resultDelay = fewestPasses(shape) + 2;
   hazard.result = instruction.d.operand.registers();
   hazard.sources = {instruction.a.operand.registers(), instruction.b.operand.registers(),
                     instruction.c.operand.registers()};

@@ -52,9 +52,14 @@ VectorPlan makePlan(Binding &binding, const VectorOperation &operation, bool pri
   if (next < syntax.operands.size())
     fail("unknown instruction: a form with {} operands", syntax.operands.size());
 
-  hazard.kind = (operation.traits & VectorOperation::Transcendental) != 0
-                    ? HazardTraits::Kind::Transcendental
-                    : HazardTraits::Kind::Valu;
+  hazard.kind = HazardTraits::Kind::Valu;
+  if ((operation.traits & VectorOperation::Transcendental) != 0) {
+    hazard.kind = HazardTraits::Kind::Transcendental;
+    hazard.resultDelay = binding.target.is(Architecture::Cdna2) ? 0 : 1;
+  } else if (syntax.mnemonic.starts_with("v_dot")) {
+    hazard.kind = HazardTraits::Kind::Dot;
+    hazard.resultDelay = 3;
+  }
   hazard.result = plan.destination.registers();
   plan.clamp = syntax.takeFlag("clamp");
   plan.outputScale = static_cast<float>(syntax.takeNumber("mul").value_or(1)) /
@@ -153,6 +158,8 @@ void executeIndexed(VectorPlan plan, Wave &wave, unsigned operands, uint32_t off
 }
 
 bool bindPlan(Binding &binding, const VectorPlan &plan) {
+  if (plan.dpp)
+    binding.instruction.hazard.sourceDelay = 2;
   return binding.bind(plan.dpp ? Unit::CrossLane : Unit::Valu, [plan](Wave &wave) {
     if (wave.indexedOperands == 0)
       execute(plan, wave);

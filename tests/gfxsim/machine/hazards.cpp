@@ -16,9 +16,14 @@ static bool readsResultOf(const HazardTraits &reader, const HazardTraits &writer
 void Hazards::check(const HazardTraits &instruction, const Target &target) {
   if (instruction.kind != Kind::Other) {
     switch (target.architecture) {
+    case Architecture::Cdna2:
     case Architecture::Cdna3:
-    case Architecture::Cdna4: checkTranscendentalForwarding(instruction); [[fallthrough]];
-    case Architecture::Cdna2: checkHardwareRegisters(instruction); break;
+    case Architecture::Cdna4:
+      if (instruction.isAlu())
+        checkForwarding(instruction);
+      else
+        checkHardwareRegisters(instruction);
+      break;
     case Architecture::Rdna2: checkDenormalMode(instruction); break;
     case Architecture::Rdna3:
       if (!target.isRdna35())
@@ -49,6 +54,7 @@ void Hazards::checkDenormalMode(const HazardTraits &instruction) {
   case Kind::FloatAtomic: floatAtomic = {&instruction, now + 1}; break;
   case Kind::Valu:
   case Kind::Transcendental:
+  case Kind::Dot:
   case Kind::WaitForMemory: floatAtomic = {}; break;
   case Kind::SetDenormalMode:
     if (floatAtomic.instruction != nullptr && now - floatAtomic.time < 3)
@@ -59,14 +65,23 @@ void Hazards::checkDenormalMode(const HazardTraits &instruction) {
   }
 }
 
-// CDNA 3 and 4: one wait state from a transcendental to an ordinary use of its result.
-void Hazards::checkTranscendentalForwarding(const HazardTraits &instruction) {
-  Event &last = transcendentals[0];
-  if (instruction.kind == Kind::Transcendental)
-    last = {&instruction, now + 1};
-  else if (instruction.kind == Kind::Valu && last.instruction != nullptr && last.time == now &&
-           readsResultOf(instruction, *last.instruction))
-    fail("hazard: the result of a transcendental is used without a wait state");
+// CDNA forwards results only within a unit, and not to matrix and cross-lane instructions.
+void Hazards::checkForwarding(const HazardTraits &instruction) {
+  for (const RegisterRange source : instruction.sources)
+    for (size_t index = source.first; index < std::min<size_t>(source.end(), writes.size());
+         ++index) {
+      const auto [writer, time] = writes[index];
+      if (writer == nullptr || (writer->kind == instruction.kind && writer->kind != Kind::Valu))
+        continue;
+      const unsigned needed = std::max(instruction.sourceDelay, writer->resultDelay);
+      if (now - time < needed)
+        fail("hazard: v{} is read {} wait states after it was written, where {} are needed",
+             index - sgpr::count, now - time, needed);
+    }
+  if (writes.size() < instruction.result.end())
+    writes.resize(instruction.result.end());
+  std::fill_n(writes.begin() + instruction.result.first, instruction.result.count,
+              Event{&instruction, now + 1});
 }
 
 // RDNA 3: the result of a transcendental needs `s_waitcnt_depctr va_vdst(0)`, unless six VALU
@@ -78,6 +93,7 @@ void Hazards::checkTranscendentalUse(const HazardTraits &instruction) {
   case Kind::FloatAtomic: transcendentals = {}; return;
   case Kind::Valu:
   case Kind::Transcendental:
+  case Kind::Dot:
   case Kind::Matrix: break;
   default: return;
   }

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <vector>
 
 namespace gfxsim {
 
@@ -17,7 +18,7 @@ public:
 private:
   void checkHardwareRegisters(const HazardTraits &instruction);
   void checkDenormalMode(const HazardTraits &instruction);
-  void checkTranscendentalForwarding(const HazardTraits &instruction);
+  void checkForwarding(const HazardTraits &instruction);
   void checkTranscendentalUse(const HazardTraits &instruction);
 
   struct Event {
@@ -30,7 +31,9 @@ private:
   uint64_t valuIssued = 0;
   std::array<Event, 2> setRegisters;
   Event floatAtomic;
-  /// The latest first. On RDNA 3 their time counts VALU instructions.
+  /// For each register, the ALU instruction that last wrote it.
+  std::vector<Event> writes;
+  /// The latest first; their time counts VALU instructions.
   std::array<Event, 2> transcendentals;
 };
 

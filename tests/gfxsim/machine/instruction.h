@@ -18,6 +18,7 @@ struct HazardTraits {
     Other,
     Valu,
     Transcendental,
+    Dot,
     Matrix,
     VectorMemory,
     FloatAtomic,
@@ -30,9 +31,15 @@ struct HazardTraits {
   Kind kind = Kind::Other;
   uint8_t waitStates = 1;
   uint8_t hardwareRegister = 0;
+  /// On CDNA, the wait states that it needs after any ALU instruction wrote one of its sources,
+  /// and that an instruction of another kind needs before it reads the result.
+  uint8_t sourceDelay = 0;
+  uint8_t resultDelay = 0;
   /// The vector registers of an ALU instruction.
   RegisterRange result;
   std::vector<RegisterRange> sources;
+
+  bool isAlu() const { return kind >= Kind::Valu && kind <= Kind::Matrix; }
 };
 
 /// An instruction, decoded once and executed many times.
