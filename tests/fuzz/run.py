@@ -1,7 +1,8 @@
+#!/usr/bin/env python3
 """Runs one fuzzer, after writing its first inputs and a dictionary of PTX's words.
 
 cmake --preset fuzz && cmake --build --preset fuzz
-python3 tests/fuzz/run.py checker --seconds 600
+tests/fuzz/run.py checker --seconds 600
 """
 
 import argparse

@@ -1,6 +1,7 @@
+#!/usr/bin/env python3
 """Compares which instructions our checker and NVIDIA's ptxas accept. Needs the CUDA toolkit.
 
-    python3 tests/ptxas/compare.py --count 20000 --seed 1
+    tests/ptxas/compare.py --count 20000 --seed 1
 
 Half of the instructions are written from the instruction table, and half are mutations of such.
 Each disagreement is printed with the message of the side that refused.
@@ -51,7 +52,8 @@ def ask_ptxas(path: Path, lines: list[str], target: str) -> Errors:
             return {0: "crash"}
         if not found:
             for index in range(start, len(lines)):
-                errors |= {index: why for why in ask_ptxas(path, [lines[index]], target).values()}
+                if alone := ask_ptxas(path, [lines[index]], target):
+                    errors[index] = alone[0]
             break
         errors |= found
         start = max(start, *found) + 1
