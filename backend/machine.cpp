@@ -1,8 +1,9 @@
 #include "backend/machine.h"
 
+#include "backend/structurize.h"
+
 #include <llvm/ADT/StringMap.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
-#include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/MC/TargetRegistry.h>
@@ -89,7 +90,7 @@ std::string emit(llvm::Module &module, const Target &target, const Options &opti
   llvm::TargetMachine &machine = machineFor(target, options);
   // LLVM has only this global switch for the machine verifier.
   setLlvmOption("verify-machineinstrs", options.verify ? "true" : "false");
-  llvm::legacy::PassManager passes;
+  CodeGenPassManager passes;
   passes.add(new llvm::TargetLibraryInfoWrapperPass(module.getTargetTriple()));
   machine.addPassesToEmitFile(passes, out, nullptr,
                               options.output == Output::Object

@@ -63,8 +63,10 @@ if(ROCM_PATH)
     ENVIRONMENT "ROCM_PATH=${ROCM_PATH}" TIMEOUT 3600)
 endif()
 
-# The last recorded batch of random programs, and the first that has no recording.
-add_test(NAME conformance/random
-  COMMAND Python3::Interpreter differential.py --first 30 --batches 2 -j1
-          "--ptx2hsaco=${compiler}" "--gfxsim=${simulator}"
-  WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+# Batch 16 is recorded, and shows the fault that backend/structurize.cpp avoids. Batch 31 is not.
+foreach(batch 16 31)
+  add_test(NAME conformance/random/${batch}
+    COMMAND Python3::Interpreter differential.py --first ${batch} --batches 1 -j1
+            "--ptx2hsaco=${compiler}" "--gfxsim=${simulator}"
+    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+endforeach()

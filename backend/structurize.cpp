@@ -1,0 +1,70 @@
+// LLVM 22's structurizer saves register copies by hoisting a free instruction, such as a `trunc`,
+// out of an else block, and then rewriting the phis that carried it. That rewrite assumes a plain
+// if and else. Where a third path reaches the same phi, as in a switch, it gives some lanes another
+// path's value; the random program 16_9 shows it.
+//
+// No option turns the hoisting off. But it is the pass's only use of instruction costs, so we run
+// the same pass with a cost model in which nothing is free.
+#include "backend/structurize.h"
+
+#include <llvm/Analysis/DominanceFrontier.h>
+#include <llvm/Analysis/PostDominators.h>
+#include <llvm/Analysis/RegionInfo.h>
+#include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/Analysis/TargetTransformInfoImpl.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/PassInstrumentation.h>
+#include <llvm/IR/PassManager.h>
+#include <llvm/Pass.h>
+#include <llvm/PassInfo.h>
+#include <llvm/Transforms/Scalar/StructurizeCFG.h>
+
+#include <memory>
+
+namespace backend {
+namespace {
+
+struct NothingIsFree : llvm::TargetTransformInfoImplBase {
+  explicit NothingIsFree(const llvm::DataLayout &layout) : TargetTransformInfoImplBase(layout) {}
+
+  llvm::InstructionCost
+  getInstructionCost(const llvm::User *, llvm::ArrayRef<const llvm::Value *>,
+                     llvm::TargetTransformInfo::TargetCostKind) const override {
+    return llvm::TargetTransformInfo::TCC_Basic;
+  }
+};
+
+llvm::TargetTransformInfo costsFor(const llvm::Function &function) {
+  return llvm::TargetTransformInfo(std::make_unique<NothingIsFree>(function.getDataLayout()));
+}
+
+struct SafeStructurizer : llvm::FunctionPass {
+  static inline char id = 0;
+  SafeStructurizer() : FunctionPass(id) {}
+
+  llvm::StringRef getPassName() const override { return "Structurize without hoisting"; }
+
+  bool runOnFunction(llvm::Function &function) override {
+    llvm::FunctionAnalysisManager analyses;
+    analyses.registerPass([] { return llvm::PassInstrumentationAnalysis(); });
+    analyses.registerPass([] { return llvm::DominatorTreeAnalysis(); });
+    analyses.registerPass([] { return llvm::PostDominatorTreeAnalysis(); });
+    analyses.registerPass([] { return llvm::DominanceFrontierAnalysis(); });
+    analyses.registerPass([] { return llvm::RegionInfoAnalysis(); });
+    analyses.registerPass([] { return llvm::TargetIRAnalysis(costsFor); });
+    return !llvm::StructurizeCFGPass().run(function, analyses).areAllPreserved();
+  }
+};
+
+} // namespace
+
+void CodeGenPassManager::add(llvm::Pass *pass) {
+  const llvm::PassInfo *info = llvm::Pass::lookupPassInfo(pass->getPassID());
+  if (info && info->getPassArgument() == "structurizecfg") {
+    delete pass;
+    pass = new SafeStructurizer;
+  }
+  PassManager::add(pass);
+}
+
+} // namespace backend
