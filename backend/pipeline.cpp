@@ -51,6 +51,7 @@ constexpr Pass passes[] = {
 
     // From here on the IR is plain AMD code. Only this part depends on the level.
     {"optimize", optimize},
+    {"pair-f32", pairSingles},
     {"float-selection", steerFloatSelection},
     {"reducible", makeLoopsReducible},
     {"dynamic-stack", expandDynamicStack},

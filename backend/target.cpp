@@ -106,6 +106,9 @@ std::string Target::id() const {
 
 std::string Target::features() const {
   std::string features = waveSize == 64 ? "+wavefrontsize64" : "+wavefrontsize32";
+  // With v_fmac_f64, LLVM keeps a polynomial's coefficients in VGPRs and copies each before use.
+  if (has("fmacf64-inst"))
+    features += ",-fmacf64-inst";
   if (sramecc)
     features += *sramecc ? ",+sramecc" : ",-sramecc";
   if (xnack)

@@ -140,19 +140,17 @@ Value *saturate(IRBuilderBase &ir, Value *value) {
                              constantLike(value, 1));
 }
 
-// As signed integers, the numbers from -0 to -infinity come first, and the negative NaNs after.
+// As integers, the numbers from -0 to -infinity come first, and the negative NaNs after.
 Value *rectify(IRBuilderBase &ir, Value *value) {
   Value *bits = bitsOf(ir, value);
-  Type *type = bits->getType();
-  Value *firstNaN =
-      ir.CreateAdd(bitsOf(ir, ConstantFP::getInfinity(value->getType(), /*Negative=*/true)),
-                   ConstantInt::get(type, 1));
-  if (!type->isVectorTy())
-    return ir.CreateSelect(ir.CreateICmpSLT(bits, firstNaN), constantLike(value, 0), value);
-  // There is no packed comparison, but a packed subtraction leaves the answer in the sign.
-  Value *difference = ir.CreateBinaryIntrinsic(Intrinsic::ssub_sat, bits, firstNaN);
-  Value *isNegative = ir.CreateAShr(difference, type->getScalarSizeInBits() - 1);
-  return ir.CreateBitCast(ir.CreateAnd(bits, ir.CreateNot(isNegative)), value->getType());
+  Value *lowest = bitsOf(ir, ConstantFP::getInfinity(value->getType(), /*Negative=*/true));
+  if (!bits->getType()->isVectorTy())
+    return ir.CreateSelect(ir.CreateICmpSLE(bits, lowest), constantLike(value, 0), value);
+  // There is no packed comparison. Only a negative NaN has a payload here, and 0 less it is a NaN.
+  Value *positive =
+      ir.CreateBinaryIntrinsic(Intrinsic::smax, bits, Constant::getNullValue(bits->getType()));
+  Value *payload = ir.CreateBinaryIntrinsic(Intrinsic::usub_sat, bits, lowest);
+  return ir.CreateBitCast(ir.CreateSub(positive, payload), value->getType());
 }
 
 } // namespace backend

@@ -53,8 +53,9 @@ static Value *encodeWithOcp(IRBuilderBase &ir, Minifloat format, Value *pair, bo
 // The magnitude to encode. NaN becomes the value that code 0x7f would have if it were a number.
 static Value *limitMagnitude(IRBuilderBase &ir, Minifloat format, Value *value, bool rectifies) {
   Value *magnitude =
-      rectifies ? ir.CreateMaximumNum(value, constantLike(value, 0)) : absolute(ir, value);
-  magnitude = ir.CreateMinimumNum(magnitude, constantLike(value, format.largest));
+      ir.CreateIntrinsic(Intrinsic::amdgcn_fmed3, {value->getType()},
+                         {rectifies ? value : absolute(ir, value), constantLike(value, 0),
+                          constantLike(value, format.largest)});
   double lastCode =
       std::ldexp(2 - std::ldexp(1, -static_cast<int>(format.fractionBits)), format.bias() + 1);
   return ir.CreateSelect(ir.CreateFCmpUNO(value, value), constantLike(value, lastCode), magnitude);

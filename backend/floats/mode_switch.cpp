@@ -73,9 +73,9 @@ static Mode modeOf(const Job &job, const CallInst *call) {
 static bool canJoin(const Group &group, const CallInst *call) {
   if (group.calls.size() == largestGroup || group.calls[0]->getParent() != call->getParent())
     return false;
-  return all_of(group.calls, [&](const CallInst *member) {
-    return all_of(member->users(), [&](const User *user) {
-      const auto *instruction = cast<Instruction>(user);
+  return all_of(group.calls, [&](CallInst *member) {
+    return all_of(usesThroughCasts(member), [&](const Use *use) {
+      const auto *instruction = cast<Instruction>(use->getUser());
       return instruction->getParent() != call->getParent() || isa<PHINode>(instruction) ||
              !instruction->comesBefore(call) || is_contained(group.calls, instruction);
     });
@@ -117,6 +117,14 @@ std::string BlockWriter::leave(const Group &group) const {
   return join(lines, "\n\t");
 }
 
+static void bringCastsAlong(Instruction *value) {
+  for (User *user : value->users())
+    if (auto *cast = dyn_cast<BitCastInst>(user)) {
+      cast->moveAfter(value);
+      bringCastsAlong(cast);
+    }
+}
+
 static StringRef mnemonicOf(Arithmetic::Kind kind) {
   return kind == Arithmetic::Add ? "add" : kind == Arithmetic::Multiply ? "mul" : "fma";
 }
@@ -130,7 +138,7 @@ void BlockWriter::replace(const Group &group) const {
                         call->getType()->getScalarSizeInBits(), index);
     for (Value *operand : operandsOf(*call)) {
       auto *negation = dyn_cast<UnaryOperator>(operand);
-      Value *source = negation ? negation->getOperand(0) : operand;
+      Value *source = withoutCasts(negation ? negation->getOperand(0) : operand);
       if (!is_contained(values, source))
         values.push_back(source);
       text += fmt::format(", {}${}", negation ? "-" : "", find(values, source) - values.begin());
@@ -160,8 +168,11 @@ void BlockWriter::replace(const Group &group) const {
   block->setDoesNotAccessMemory();
   block->setDoesNotThrow();
   block->addFnAttr(Attribute::WillReturn);
-  for (auto [index, call] : enumerate(group.calls))
-    call->replaceAllUsesWith(isSingle ? block : ir.CreateExtractValue(block, index));
+  for (auto [index, call] : enumerate(group.calls)) {
+    auto *value = isSingle ? block : cast<Instruction>(ir.CreateExtractValue(block, index));
+    call->replaceAllUsesWith(value);
+    bringCastsAlong(value);
+  }
   for (CallInst *call : group.calls)
     call->eraseFromParent();
 }

@@ -55,7 +55,10 @@ void fuseMultiplyAdd(Job &job);
 /// Expands the `ptx.float.*` placeholders. Before the passes that look at what a kernel computes.
 void expandFloats(Job &job);
 
-/// Keeps instruction selection from merging two roundings, or repeating the hardware's saturation.
+/// Pairs f32 operations into packed ones, on the targets that have those. After optimisation.
+void pairSingles(Job &job);
+
+/// Steers instruction selection where LLVM's own choice is inexact or long.
 /// Last before code generation.
 void steerFloatSelection(Job &job);
 

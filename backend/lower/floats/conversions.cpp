@@ -84,22 +84,48 @@ static Value *roundToWhole(Emitter &e, const ptx::Instruction &instruction, Valu
                                    flushIfAsked(e, instruction, value, Flush::Operand));
 }
 
+// Truncates and saturates, and gives 0 for NaN.
+static Value *toInteger(IRBuilderBase &ir, Value *value, bool isSigned, unsigned width) {
+  return ir.CreateIntrinsic(isSigned ? Intrinsic::fptosi_sat : Intrinsic::fptoui_sat,
+                            {ir.getIntNTy(width), value->getType()}, value);
+}
+
+// The same for 64 bits, a word at a time: what the upper word cannot take saturates the lower.
+static Value *toLongInteger(IRBuilderBase &ir, Value *value, bool isSigned) {
+  bool isDouble = value->getType()->isDoubleTy();
+  if (isSigned && !isDouble) // the lower word of a negative number may need 32 bits of precision
+    return toInteger(ir, value, isSigned, 64);
+  if (isSigned)
+    value = ir.CreateUnaryIntrinsic(Intrinsic::trunc, value);
+  Value *scaled = ir.CreateFMul(value, constantLike(value, 0x1p-32));
+  Value *high = toInteger(ir, isSigned ? ir.CreateUnaryIntrinsic(Intrinsic::floor, scaled) : scaled,
+                          isSigned, 32);
+  Value *taken = toFloat(ir, high, isSigned, value->getType());
+  if (!isDouble) // all ones has just been rounded up
+    taken = ir.CreateMinimumNum(taken, constantLike(value, 0x1.fffffep31));
+  Value *low =
+      toInteger(ir, multiplyAdd(ir, taken, constantLike(value, -0x1p32), value), false, 32);
+  return ir.CreateBitCast(vectorOf(ir, {low, high}), ir.getInt64Ty());
+}
+
 static void lowerFloatToInteger(Emitter &e, const ptx::Instruction &instruction) {
   IRBuilderBase &ir = e.ir;
   ptx::Type to = instruction.type();
   unsigned width = ptx::bitWidth(to);
+  bool isSigned = ptx::isSigned(to);
   bool isDouble = instruction.types[1] == ptx::Type::F64;
   Value *source = widen(ir, e.read(instruction[1]), isDouble ? ir.getDoubleTy() : ir.getFloatTy());
   Value *whole = instruction.has(Mod::Rzi) ? source : roundToWhole(e, instruction, source);
 
-  ptx::Type wide = ptx::typeWith(ptx::factsOf(to).typeClass, std::max(width, 32U));
   Value *result =
-      ir.CreateIntrinsic(ptx::isSigned(to) ? Intrinsic::fptosi_sat : Intrinsic::fptoui_sat,
-                         {e.typeOf(wide), whole->getType()}, whole);
-  result = ir.CreateTrunc(clampInteger(ir, result, wide, to), e.typeOf(to));
-  if (isDouble || width == 64) // NaN gives 0 only in the others
-    result = ir.CreateSelect(ir.CreateFCmpUNO(source, source), ir.getInt(APInt::getSignMask(width)),
-                             result);
+      width == 64 ? toLongInteger(ir, whole, isSigned) : toInteger(ir, whole, isSigned, 32);
+  if (width < 32)
+    result = ir.CreateTrunc(
+        clampInteger(ir, result, isSigned ? ptx::Type::S32 : ptx::Type::U32, to), e.typeOf(to));
+  if (isDouble || width == 64) // NaN gives the top bit in these
+    result = ir.CreateOr(
+        result, ir.CreateShl(ir.CreateZExt(ir.CreateFCmpUNO(source, source), result->getType()),
+                             width - 1));
   e.write(instruction[0], result);
 }
 
