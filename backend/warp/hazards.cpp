@@ -207,22 +207,22 @@ private:
   findPair(Hazard::Kind kind, ArrayRef<Side> firsts, ArrayRef<Side> seconds,
            function_ref<std::string(const Sighting &, const Sighting &)> reasonFor) const {
     std::optional<Hazard> found;
-    auto consider = [&](const Sighting &a, const Sighting &b) {
+    auto isSettledBy = [&](const Sighting &a, const Sighting &b) {
       // A callee that only writes runs to its end once it is its turn.
       bool crossesCall = a.event->isForeign ||
                          (b.event->isForeign &&
                           (kind != Hazard::Wait || isa<ReturnInst>(b.event->instruction)));
-      if (found && (found->crossesCall || !crossesCall))
-        return;
+      if (found && !crossesCall)
+        return false;
       if (std::string reason = reasonFor(a, b); !reason.empty())
         found = Hazard{kind, &branch, crossesCall, std::move(reason)};
+      return found && (crossesCall ? found->crossesCall : !lockstep.hasForeignEvents());
     };
     for (size_t one = 0; one < firsts.size(); ++one)
       for (size_t other = 0; other < seconds.size(); ++other)
-        if (one != other)
-          for (const Sighting &a : firsts[one])
-            for (const Sighting &b : seconds[other])
-              consider(a, b);
+        for (const Sighting &a : one == other ? ArrayRef<Sighting>() : firsts[one])
+          if (any_of(seconds[other], [&](const Sighting &b) { return isSettledBy(a, b); }))
+            return found;
     return found;
   }
 
@@ -244,9 +244,13 @@ std::vector<Hazard> findHazards(const Target &target, const Effects &kernel,
   std::vector<Hazard> hazards;
   if (!barriersMatter && !kernel.waits && kernel.masked().none())
     return hazards;
+  // One wait means that all waits are cut. More of them matter only if they might span a call.
+  bool seeksWaits = true;
   auto add = [&](std::optional<Hazard> hazard) {
-    if (hazard)
-      hazards.push_back(std::move(*hazard));
+    if (!hazard)
+      return;
+    seeksWaits = seeksWaits && (hazard->kind != Hazard::Wait || lockstep.hasForeignEvents());
+    hazards.push_back(std::move(*hazard));
   };
 
   for (BasicBlock *branch : lockstep.order()) {
@@ -256,8 +260,8 @@ std::vector<Hazard> findHazards(const Target &target, const Effects &kernel,
     const Effects &apart = divergence.effects;
     bool mayMeet = apart.masked().any();
     bool maySplitBarrier = barriersMatter && apart.hasBarrier();
-    bool mayWait = kernel.waits && (apart.waits || maySplitBarrier || divergence.leaks);
-    bool mayStoreAndExit = barriersMatter && divergence.leaks;
+    bool mayWait = seeksWaits && kernel.waits && (apart.waits || maySplitBarrier || divergence.leaks);
+    bool mayStoreAndExit = seeksWaits && barriersMatter && divergence.leaks;
     if (!(mayMeet || maySplitBarrier || mayWait || mayStoreAndExit) ||
         !uniformity().splitsWave(*branch))
       continue;

@@ -39,6 +39,8 @@ Lockstep::Lockstep(Function &function, const LoopInfo &loops, const EventMap &ev
   for (auto [index, step] : enumerate(steps))
     positions[step] = index;
 
+  for (const auto &list : make_second_range(events))
+    hasForeign = hasForeign || any_of(list, [](const Event &event) { return event.isForeign; });
   SmallVector<const BasicBlock *> pending(make_first_range(events));
   while (!pending.empty())
     if (const BasicBlock *block = pending.pop_back_val(); relevant.insert(block).second)

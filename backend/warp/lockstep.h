@@ -36,6 +36,7 @@ public:
 
   const std::vector<llvm::BasicBlock *> &order() const { return blocks; }
   llvm::ArrayRef<Event> eventsOf(const llvm::BasicBlock *block) const;
+  bool hasForeignEvents() const { return hasForeign; }
   /// Lanes with no event ahead of them are as good as exited, and are left out of the picture.
   bool leadsToEvent(const llvm::BasicBlock *block) const { return relevant.contains(block); }
   /// The loop whose back edge this is, or null.
@@ -52,6 +53,7 @@ private:
   std::vector<Step> steps;
   llvm::DenseMap<Step, unsigned> positions;
   llvm::DenseSet<const llvm::BasicBlock *> relevant;
+  bool hasForeign = false;
 };
 
 } // namespace backend
