@@ -56,8 +56,7 @@ HELPER void ptx_barrier_arrive(Barriers *barriers, uint32_t id, uint32_t warps, 
     release(barriers, id, after);
 }
 
-/// Completes a barrier for the whole block, at which `warp` waits, if all who are missing have
-/// exited.
+/// Completes the cluster's barrier, at which `warp` waits, if all who are missing have exited.
 HELPER void ptx_barrier_excuse_exited(Barriers *barriers, uint32_t id, uint32_t warps,
                                       uint32_t warp) {
   uint32_t exited = __scoped_atomic_load_n(&barriers->exitedWarps, __ATOMIC_ACQUIRE, block);

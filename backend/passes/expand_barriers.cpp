@@ -1,9 +1,9 @@
 // Chooses how each of PTX's barriers is kept.
 //
 // AMD has one barrier, for all the waves of a block that have not ended. Two barriers for the whole
-// block can never be waited at together, so that one serves them all, whatever their numbers. A
-// barrier with a thread count is kept in LDS (devlib/barriers.cpp), and so is one for the whole
-// block that may have the same number:
+// block can never be waited at together, so that one serves them all, whatever their numbers. None
+// of them can meet a barrier that has a thread count: NVIDIA traps on that. Those with a count are
+// kept in LDS (devlib/barriers.cpp), and so is a cluster's if anything comes between its halves:
 //
 //   leader = elect.sync
 //   if (lane == leader) { arrive(); while (!poll()); }
@@ -19,33 +19,13 @@
 #include "devlib/barriers.h"
 
 #include <llvm/ADT/STLExtras.h>
-#include <llvm/Analysis/ValueTracking.h>
-#include <llvm/IR/ConstantRange.h>
-#include <llvm/Support/KnownBits.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
-
-#include <bitset>
-#include <vector>
 
 namespace backend {
 
 using namespace llvm;
 
 namespace {
-
-using BarrierSet = std::bitset<SoftwareBarriers::count>;
-
-BarrierSet possibleIds(const PtxBarrier &barrier) {
-  if (barrier.action >= PtxBarrier::ClusterArrive)
-    return BarrierSet().set(PtxBarrier::clusterId);
-  KnownBits known = computeKnownBits(barrier.id, barrier.call->getDataLayout());
-  ConstantRange range = ConstantRange::fromKnownBits(known, /*IsSigned=*/false)
-                            .intersectWith(computeConstantRange(barrier.id, /*ForSigned=*/false));
-  BarrierSet ids;
-  for (unsigned id = 0; id < PtxBarrier::clusterId; ++id)
-    ids[id] = range.contains(APInt(32, id));
-  return ids.any() ? ids : BarrierSet((1U << PtxBarrier::clusterId) - 1);
-}
 
 /// Whether the thread goes on to `barrier.cluster.wait` without waiting for anything else.
 bool isFollowedByWait(const PtxBarrier &arrival) {
@@ -63,25 +43,18 @@ public:
   explicit BarrierExpansion(Job &job) : job(job), ir(job.module.getContext()) {}
 
   void run(ArrayRef<CallInst *> calls) {
-    std::vector<PtxBarrier> barriers;
-    for (CallInst *call : calls)
-      barriers.push_back(PtxBarrier::of(*call));
-    BarrierSet inSoftware;
-    for (const PtxBarrier &barrier : barriers)
-      if (needsSoftware(barrier))
-        inSoftware |= possibleIds(barrier);
-    // A barrier whose number is unknown ties together all the numbers that it may have.
-    for (BarrierSet before; before != inSoftware;) {
-      before = inSoftware;
-      for (const PtxBarrier &barrier : barriers)
-        if (BarrierSet ids = possibleIds(barrier); (ids & inSoftware).any())
-          inSoftware |= ids;
+    bool countsInSoftware = false;
+    bool clusterInSoftware = false;
+    for (CallInst *call : calls) {
+      PtxBarrier barrier = PtxBarrier::of(*call);
+      countsInSoftware |= barrier.threads && !actsAsWholeBlock(barrier);
+      clusterInSoftware |=
+          barrier.action == PtxBarrier::ClusterArrive && !isFollowedByWait(barrier);
     }
-
-    for (const PtxBarrier &original : barriers) {
-      // An operand may have been the result of a barrier that is gone by now.
-      PtxBarrier barrier = PtxBarrier::of(*original.call);
-      bool isSoftware = (possibleIds(barrier) & inSoftware).any();
+    for (CallInst *call : calls) {
+      PtxBarrier barrier = PtxBarrier::of(*call);
+      bool isSoftware =
+          barrier.threads ? countsInSoftware : barrier.isCluster() && clusterInSoftware;
       ir.SetInsertPoint(barrier.call);
       if (Value *count = isSoftware ? keepInSoftware(barrier) : keepInHardware(barrier))
         barrier.call->replaceAllUsesWith(count);
@@ -89,23 +62,16 @@ public:
     }
     if (state)
       resetAtEntry();
-    if (countsExits)
+    if (clusterInSoftware)
       countExits();
   }
 
 private:
-  bool isForWholeBlock(const PtxBarrier &barrier) const {
-    if (!barrier.threads)
-      return true;
+  // A block with fewer threads than the count would never get past it.
+  bool actsAsWholeBlock(const PtxBarrier &barrier) const {
     auto *threads = dyn_cast<ConstantInt>(barrier.threads);
-    // A smaller block would never get past it.
-    return threads && threads->getZExtValue() >= job.maxThreads();
-  }
-
-  bool needsSoftware(const PtxBarrier &barrier) const {
-    if (barrier.action == PtxBarrier::ClusterArrive)
-      return !isFollowedByWait(barrier);
-    return barrier.action == PtxBarrier::Arrive || !isForWholeBlock(barrier);
+    return barrier.action != PtxBarrier::Arrive && threads &&
+           threads->getZExtValue() >= job.maxThreads();
   }
 
   /// Continues inside `if (condition)`, and returns the instruction that follows it.
@@ -140,13 +106,13 @@ private:
 
   Value *keepInSoftware(const PtxBarrier &barrier) {
     if (!state)
-      state = createSharedVariable(job.module, "barrier.state", sizeof(SoftwareBarriers), Align(alignof(SoftwareBarriers)));
+      state = createSharedVariable(job.module, "barrier.state", sizeof(SoftwareBarriers),
+                                   Align(alignof(SoftwareBarriers)));
     bool arrives = barrier.action != PtxBarrier::ClusterWait;
     bool waits =
         barrier.action != PtxBarrier::Arrive && barrier.action != PtxBarrier::ClusterArrive;
-    Value *id = barrier.action >= PtxBarrier::ClusterArrive
-                    ? barrier.id
-                    : ir.CreateAnd(barrier.id, PtxBarrier::clusterId - 1);
+    Value *id =
+        barrier.isCluster() ? barrier.id : ir.CreateAnd(barrier.id, PtxBarrier::clusterId - 1);
     Value *threads = barrier.threads ? barrier.threads : threadsInBlock(ir, job);
     Value *warps = ir.CreateLShr(ir.CreateAdd(threads, ir.getInt32(warpSize - 1)), 5);
     Value *warp = ir.CreateLShr(flatThreadIndex(ir, job), 5);
@@ -181,14 +147,13 @@ private:
     return ir.CreateSub(shared, ir.getInt32(1));
   }
 
-  /// `allWarps` is given for a barrier of the whole block, which exited warps do not hold up.
+  /// `allWarps` is given for the cluster's barrier, which exited warps do not hold up.
   Value *awaitRelease(Value *id, Value *warp, Value *allWarps) {
     BasicBlock *loop = SplitBlock(ir.GetInsertBlock(), ir.GetInsertPoint());
     BasicBlock *released = SplitBlock(loop, loop->begin());
     loop->getTerminator()->eraseFromParent();
     ir.SetInsertPoint(loop);
     if (allWarps) {
-      countsExits = true;
       job.devlib.call(ir, "ptx_barrier_excuse_exited", {state, id, allWarps, warp});
     }
     Value *message = job.devlib.call(ir, "ptx_barrier_poll", {state, id, warp});
@@ -225,7 +190,6 @@ private:
   IRBuilder<> ir;
   GlobalVariable *state = nullptr;
   GlobalVariable *voteSum = nullptr;
-  bool countsExits = false;
 };
 
 } // namespace

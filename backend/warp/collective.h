@@ -89,6 +89,7 @@ struct PtxBarrier {
       nullptr; // Count: the call gives the number of threads for which it holds
   llvm::CallInst *call = nullptr;
 
+  bool isCluster() const { return action == ClusterArrive || action == ClusterWait; }
   static PtxBarrier of(llvm::CallInst &call);
   llvm::CallInst *emit(llvm::IRBuilderBase &ir) const;
 };

@@ -68,10 +68,9 @@ TEST_CASE("a barrier for the whole block is one hardware barrier and takes no sh
   CHECK(countInstructions(assembly, "s_cbranch") == 0);
 }
 
-TEST_CASE("a barrier with a count leaves the other numbers to the hardware") {
+TEST_CASE("a barrier with a count leaves those without one to the hardware") {
   // One more hardware barrier follows the clearing of the counters.
-  CHECK(countInstructions(assemble("bar.sync 1, 64; bar.sync 0;", "gfx1100"), "s_barrier") == 2);
-  CHECK(countInstructions(assemble("bar.sync n, 64; bar.sync 0;", "gfx1100"), "s_barrier") == 1);
+  CHECK(countInstructions(assemble("bar.sync n, 64; bar.sync 0;", "gfx1100"), "s_barrier") == 2);
 }
 
 TEST_CASE("a warp's shared accesses stay in program order across its lanes") {

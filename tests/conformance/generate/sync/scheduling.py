@@ -108,9 +108,6 @@ def _corners() -> list[Case]:
         "barrier_in_both_arms_of_loop": rounds(3, one_side),
         "number_reused_with_count": f"""{counted} bar.sync 1; {exits} {put("%i1")} bar.sync 0;
             {take("5")}""",
-        "arrive_meets_whole_block": roles(
-            64, f"{put('%i0', '%r0')} bar.arrive 0, 128;", f"bar.sync 0; {take('%r0')}"
-        ) + " bar.sync 1;",
         "store_then_exit": f"""setp.lt.u32 %p0, %t, 16; @%p0 bra stay; {put("%i0")} exit;
             stay: barrier.sync 0; add.u32 %r1, %t, 24; {take("%r1")}""",
         "signal_then_exit": f"""{flag} setp.ne.u32 %p0, %t, 3; @%p0 bra stay;
@@ -129,10 +126,9 @@ def _corners() -> list[Case]:
 def _cluster() -> list[Case]:
     """Work, and other barriers, between the two halves of a cluster's barrier."""
     arrive, wait = "barrier.cluster.arrive;", "barrier.cluster.wait;"
-    early = _exchange(f"{arrive} {wait}") + "bar.sync 1;"
-    late = _exchange(f"{arrive} bar.sync 1; {wait}")
+    between = f"{arrive} bar.sync 1; {wait}"
     fragments = {
-        "barrier_between": roles(32, early, late),
+        "barrier_between": roles(32, _exchange(between), _exchange(between, "%i1")),
         "after_exit": "setp.ge.u32 %p0, %t, 40; @%p0 exit; "
         + _exchange(f"{arrive} bar.warp.sync -1; {wait}", distance=1),
     }
