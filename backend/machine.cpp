@@ -1,6 +1,6 @@
 #include "backend/machine.h"
 
-#include "backend/structurize.h"
+#include "backend/short_pipeline.h"
 
 #include <llvm/ADT/StringMap.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
@@ -31,6 +31,8 @@ const llvm::Target &amdgcn() {
     LLVMInitializeAMDGPUTargetMC();
     LLVMInitializeAMDGPUAsmPrinter();
     LLVMInitializeAMDGPUAsmParser();
+    // LLVM would put local arrays in LDS, whose layout is ours.
+    setLlvmOption("disable-promote-alloca-to-lds", "true");
     std::string error;
     return llvm::TargetRegistry::lookupTarget(triple(), error);
   }();
@@ -90,7 +92,7 @@ std::string emit(llvm::Module &module, const Target &target, const Options &opti
   llvm::TargetMachine &machine = machineFor(target, options);
   // LLVM has only this global switch for the machine verifier.
   setLlvmOption("verify-machineinstrs", options.verify ? "true" : "false");
-  CodeGenPassManager passes;
+  ShortPipeline passes(module, options.optimizationLevel);
   passes.add(new llvm::TargetLibraryInfoWrapperPass(module.getTargetTriple()));
   machine.addPassesToEmitFile(passes, out, nullptr,
                               options.output == Output::Object

@@ -2,7 +2,7 @@
 #include "backend/compile.h"
 #include "backend/lower/symbols.h"
 #include "backend/machine.h"
-#include "backend/occupancy.h"
+#include "backend/tuning.h"
 #include "backend/passes/passes.h"
 #include "backend/resources.h"
 
@@ -52,6 +52,8 @@ constexpr Pass passes[] = {
     // From here on the IR is plain AMD code. Only this part depends on the level.
     {"optimize", optimize},
     {"pair-f32", pairSingles},
+    {"local-arrays", indexLocalArrays},
+    {"wide-indexing", restoreWideIndexing},
     {"float-selection", steerFloatSelection},
     {"reducible", makeLoopsReducible},
     {"dynamic-stack", expandDynamicStack},
@@ -115,7 +117,7 @@ std::optional<CompiledKernel> compileKernel(const ir::Program &program, const ir
     return std::nullopt;
   nameExportedSymbols(*module);
 
-  CompiledKernel compiled{emitWithBestOccupancy(job), {}, job.progressReason};
+  CompiledKernel compiled{emitTuned(job), {}, job.progressReason};
   if (diagnostics.hasErrors())
     return std::nullopt;
   if (options.output == Output::Object)

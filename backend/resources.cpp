@@ -26,6 +26,8 @@ Simd simdOf(const Target &target) {
   return {simd.waveSlots, simd.vgprs / width, simd.vgprGranule / width};
 }
 
+} // namespace
+
 unsigned occupancyOf(const Resources &resources, const Target &target) {
   Simd simd = simdOf(target);
   unsigned allocated = llvm::alignTo(std::max(resources.vgprs, 1U), simd.vgprGranule);
@@ -38,8 +40,6 @@ unsigned occupancyOf(const Resources &resources, const Target &target) {
   }
   return waves;
 }
-
-} // namespace
 
 Resources resourcesOf(llvm::StringRef object, const Target &target) {
   llvm::msgpack::Document document;

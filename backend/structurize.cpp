@@ -16,7 +16,6 @@
 #include <llvm/IR/PassInstrumentation.h>
 #include <llvm/IR/PassManager.h>
 #include <llvm/Pass.h>
-#include <llvm/PassInfo.h>
 #include <llvm/Transforms/Scalar/StructurizeCFG.h>
 
 #include <memory>
@@ -58,13 +57,6 @@ struct SafeStructurizer : llvm::FunctionPass {
 
 } // namespace
 
-void CodeGenPassManager::add(llvm::Pass *pass) {
-  const llvm::PassInfo *info = llvm::Pass::lookupPassInfo(pass->getPassID());
-  if (info && info->getPassArgument() == "structurizecfg") {
-    delete pass;
-    pass = new SafeStructurizer;
-  }
-  PassManager::add(pass);
-}
+llvm::Pass *createSafeStructurizer() { return new SafeStructurizer; }
 
 } // namespace backend

@@ -1,13 +1,10 @@
 #pragma once
 
-#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/Pass.h>
 
 namespace backend {
 
-/// The pass manager for code generation. It replaces LLVM's structurizer, which miscompiles.
-class CodeGenPassManager : public llvm::legacy::PassManager {
-public:
-  void add(llvm::Pass *pass) override;
-};
+/// Takes the place of LLVM's structurizer, which miscompiles.
+llvm::Pass *createSafeStructurizer();
 
 } // namespace backend

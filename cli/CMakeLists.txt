@@ -13,5 +13,10 @@ set_source_files_properties(version.cpp PROPERTIES
 
 add_executable(ptx2hsaco main.cpp)
 target_link_libraries(ptx2hsaco PRIVATE ptx2hsaco_cli)
+# LLVM spends about a tenth of its time in malloc, and less in this one.
+find_library(PTX2HSACO_MIMALLOC mimalloc)
+if(PTX2HSACO_MIMALLOC AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  target_link_libraries(ptx2hsaco PRIVATE "${PTX2HSACO_MIMALLOC}")
+endif()
 # The cache tells builds of the compiler apart by this id.
 target_link_options(ptx2hsaco PRIVATE LINKER:--build-id=sha1)

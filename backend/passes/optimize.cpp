@@ -3,13 +3,15 @@
 
 namespace backend {
 
+// PTX has been through an optimiser already. What is left to do comes from lowering and inlining.
 void optimize(Job &job) {
-  const char *passes = "simplifycfg,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg";
-  if (job.options.optimizationLevel == 0)
-    passes = "simplifycfg,dce";
-  if (const char *experiment = getenv("PTX2HSACO_PASSES"))
-    passes = experiment;
-  runLlvmPasses(job, definedFunctions(job.module), passes);
+  constexpr const char *passesByLevel[] = {
+      "simplifycfg,dce",
+      "simplifycfg,early-cse,instsimplify,dce",
+      "simplifycfg,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg",
+  };
+  runLlvmPasses(job, definedFunctions(job.module),
+                passesByLevel[std::min(job.options.optimizationLevel, 2U)]);
 }
 
 } // namespace backend

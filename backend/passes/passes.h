@@ -28,6 +28,12 @@ void describeTarget(Job &job);
 /// Runs LLVM's optimisations, as far as the level asks.
 void optimize(Job &job);
 
+/// Prepares the small local arrays that are indexed at run time for a life in registers.
+void indexLocalArrays(Job &job);
+
+/// Lets a scaled 32-bit index and its base become one multiply-add.
+void restoreWideIndexing(Job &job);
+
 /// Gives every loop a single entry.
 void makeLoopsReducible(Job &job);
 

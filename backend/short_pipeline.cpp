@@ -1,0 +1,85 @@
+// Code generation takes four fifths of a kernel's time, and NVIDIA's compiler has done the work of
+// several of its passes already. LLVM's own switches for them are global, so they are left out here
+// as the target adds them. None is needed for right code.
+#include "backend/short_pipeline.h"
+
+#include "backend/structurize.h"
+
+#include <llvm/IR/Module.h>
+#include <llvm/Pass.h>
+#include <llvm/PassInfo.h>
+
+namespace backend {
+namespace {
+
+/// The effort is the optimisation level, or more for a small kernel at -O3.
+constexpr unsigned thorough = 4, never = 5;
+/// In LLVM instructions. The thorough passes take more than linear time.
+constexpr unsigned smallKernelLimit = 500;
+
+struct OptionalPass {
+  llvm::StringLiteral name;
+  unsigned leastEffort;
+  unsigned fromOccurrence = 1;
+};
+
+constexpr OptionalPass optionalPasses[] = {
+    {"amdgpu-perf-hint", never},
+    {"consthoist", never},
+    {"expand-memcmp", never},
+    {"mergeicmps", never},
+    {"partially-inline-libcalls", never},
+    {"separate-const-offset-from-gep", never},
+
+    {"canon-freeze", thorough},
+    {"early-cse", thorough, 2},
+    {"licm", thorough},
+    {"loop-reduce", thorough},
+    {"nary-reassociate", thorough},
+    {"slsr", thorough},
+
+    {"early-machinelicm", 3, 2},
+    {"machine-cp", 3, 2},
+    {"machine-cse", 3, 2},
+
+    {"codegenprepare", 2},
+    {"early-cse", 2},
+    {"early-machinelicm", 2},
+    {"early-tailduplication", 2},
+    {"machine-cp", 2},
+    {"machine-cse", 2},
+    {"machine-latecleanup", 2},
+    {"machine-sink", 2},
+    {"machinelicm", 2},
+    {"postmisched", 2},
+    {"postra-machine-sink", 2},
+    {"si-opt-vgpr-liverange", 2},
+    {"tailduplication", 2},
+};
+
+} // namespace
+
+ShortPipeline::ShortPipeline(llvm::Module &module, unsigned optimizationLevel)
+    : effort(optimizationLevel) {
+  if (optimizationLevel == 3 && module.getInstructionCount() <= smallKernelLimit)
+    effort = thorough;
+}
+
+void ShortPipeline::add(llvm::Pass *pass) {
+  const llvm::PassInfo *info = llvm::Pass::lookupPassInfo(pass->getPassID());
+  llvm::StringRef name = info ? info->getPassArgument() : "";
+  unsigned occurrence = ++occurrences[name];
+  auto rulesOut = [&](const OptionalPass &optional) {
+    return optional.name == name && occurrence >= optional.fromOccurrence &&
+           effort < optional.leastEffort;
+  };
+  bool isReplaced = name == "structurizecfg";
+  if (isReplaced)
+    PassManager::add(createSafeStructurizer());
+  if (isReplaced || llvm::any_of(optionalPasses, rulesOut))
+    omitted.emplace_back(pass);
+  else
+    PassManager::add(pass);
+}
+
+} // namespace backend

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <llvm/ADT/StringMap.h>
+#include <llvm/IR/LegacyPassManager.h>
+
+namespace backend {
+
+/// Takes LLVM's code generation passes, but for those that do not pay on translated PTX.
+class ShortPipeline : public llvm::legacy::PassManager {
+public:
+  ShortPipeline(llvm::Module &module, unsigned optimizationLevel);
+
+  void add(llvm::Pass *pass) override;
+
+private:
+  unsigned effort;
+  llvm::StringMap<unsigned> occurrences;
+  std::vector<std::unique_ptr<llvm::Pass>> omitted; // the target may still refer to them
+};
+
+} // namespace backend
