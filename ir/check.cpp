@@ -70,6 +70,19 @@ Problem explainMismatch(const Instruction &instruction, const Mnemonic &mnemonic
           note};
 }
 
+/// These reach only shared memory, and ptxas takes a 32-bit address in them for a shared one even
+/// without `.shared`. CUDA's own headers rely on that.
+void inferSharedSpace(const Function &function, Instruction &instruction) {
+  if (instruction.op != Op::CpAsyncMbarrierArrive && instruction.op != Op::Ldmatrix &&
+      instruction.op != Op::Stmatrix)
+    return;
+  for (const Operand &operand : instruction.operands)
+    if (operand.is(Operand::Kind::Address) && operand.elements.size() == 1 &&
+        operand.elements[0].is(Operand::Kind::Register) &&
+        bitWidth(function[operand.elements[0].reg()].type) == 32)
+      instruction.spaces[0] = Space::Shared;
+}
+
 class Checker {
 public:
   Checker(Module &module, Diagnostics &diagnostics) : module(module), diagnostics(diagnostics) {}
@@ -114,6 +127,7 @@ private:
     }
     if (instruction.op == Op::Call)
       return checkCall(context, instruction);
+    inferSharedSpace(context.function, instruction);
     if (Verdict problem = checkAgainst(candidates, context, instruction))
       return problem;
     return checkOperandRules(context, instruction);

@@ -40,3 +40,6 @@ endforeach()
 add_subdirectory(gfxsim)
 add_subdirectory(hip)
 add_subdirectory(conformance)
+
+add_custom_target(update-instruction-list COMMAND unit_tests update-instruction-list
+  COMMENT "Writing docs/instructions.md")

@@ -125,18 +125,18 @@ void ModuleParser::parseFunctionDirectives(Function &header) {
 }
 
 FunctionId ModuleParser::declareFunction(const Function &header) {
+  // A declaration inside a body is visible only there, but names the same function as any other.
+  const FunctionId id = functionsByName.lookup_or(header.name, FunctionId(module.functions.size()));
   const Symbol *symbol = scopes.find(header.name).symbol;
-  if (!symbol || symbol->kind != Symbol::Kind::Function) {
-    const auto id = static_cast<uint32_t>(module.functions.size());
-    scopes.declare({.kind = Symbol::Kind::Function, .name = header.name, .id = id});
+  if (!symbol || symbol->kind != Symbol::Kind::Function)
+    scopes.declare({.kind = Symbol::Kind::Function, .name = header.name, .id = indexOf(id)});
+  if (functionsByName.try_emplace(header.name, id).second)
     module.functions.push_back(header);
-    return FunctionId{id};
-  }
-  const Function &earlier = module.functions[symbol->id];
+  const Function &earlier = module[id];
   if (earlier.isKernel != header.isKernel || !haveSameLayout(earlier.signature, header.signature))
     tokens.fail(header.name, quoted(header.name) + " does not match its earlier declaration",
                 "the earlier declaration is at " + tokens.diagnostics.placeOf(earlier.range));
-  return FunctionId{symbol->id};
+  return id;
 }
 
 void ModuleParser::parseDefinition(Function header, const Formals &formals, FunctionId id,

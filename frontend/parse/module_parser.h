@@ -144,6 +144,7 @@ private:
   Scopes scopes;
 
   llvm::DenseMap<llvm::StringRef, Instruction> decodedMnemonics;
+  llvm::DenseMap<llvm::StringRef, FunctionId> functionsByName;
   llvm::DenseMap<uint64_t, uint32_t> fileIndices;
   llvm::DenseMap<uint32_t, uint32_t> aliases; // from one FunctionId to another
   std::vector<Variable> rangePatterns;

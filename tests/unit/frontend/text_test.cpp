@@ -134,6 +134,14 @@ TEST_CASE("A declared size costs nothing") {
   CHECK(reading.module.functions[0].registers.size() == 2);
 }
 
+TEST_CASE("A 32-bit address is a shared one where nothing else can be meant") {
+  const test::Reading reading = checkText(header + R"(.entry k() { .reg .b32 r; .reg .b64 d;
+    cp.async.mbarrier.arrive.noinc.b64 [r]; cp.async.mbarrier.arrive.noinc.b64 [d]; })");
+  REQUIRE(reading.messages().empty());
+  CHECK(reading.module.functions[0].body[0].space() == ptx::Space::Shared);
+  CHECK(reading.module.functions[0].body[1].space() == ptx::Space::Generic);
+}
+
 TEST_CASE("--dump-after=check prints the tree") {
   const test::ProcessResult result = test::compile(kernel, "gfx942", {"--dump-after=check"});
   CHECK_THAT(result.err, Contains(checkText(kernel).tree()));
