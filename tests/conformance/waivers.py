@@ -2,8 +2,8 @@
 
 A row of waivers.tsv names cases and targets by shell patterns. With a `diagnostic` it is for what
 the hardware cannot do, and the compiler must refuse the kernel with those words. Without one it is
-for a result that PTX leaves open, and the case must still compile and run. A row that is not
-needed is itself a failure, so the table cannot hide later mistakes.
+for a result that PTX leaves open or that contradicts PTX, and the case must still compile and run.
+A row that is not needed is itself a failure, so the table cannot hide later mistakes.
 """
 
 from __future__ import annotations
