@@ -35,7 +35,7 @@ std::error_code finishWriting(llvm::raw_fd_ostream &out, llvm::StringRef bytes, 
 
 bool isStream(llvm::StringRef path) {
   fs::file_status status;
-  return path == "-" || path == "/dev/stdout" ||
+  return path == "-" || path.starts_with("/dev/std") || path.starts_with("/dev/fd/") ||
          (!fs::status(path, status) && fs::is_other(status));
 }
 

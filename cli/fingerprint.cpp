@@ -57,8 +57,9 @@ Digest Fingerprints::ofKernel(const ir::Kernel &kernel, const backend::Options &
     hasher.add(ofFunction(id, options.lineTables));
   for (ptx::VariableId id : kernel.variables)
     hasher.add(ofVariable(id));
-  // Listings may show any name, and without `.loc` the line tables describe the PTX itself.
-  if (options.output != backend::Output::Object || (options.lineTables && module.files.empty()))
+  if (options.lineTables && !module.files.empty())
+    hasher.add(module.files.front());            // code without a `.loc` is said to come from there
+  if (options.output != backend::Output::Object) // a listing may show any name
     hasher.add(text);
   return hasher.finish();
 }

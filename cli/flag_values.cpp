@@ -8,6 +8,8 @@
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringExtras.h>
 
+#include <cmath>
+
 namespace cli {
 namespace {
 
@@ -69,7 +71,7 @@ uint64_t readSize(llvm::StringRef flag, llvm::StringRef value) {
 
 double readSeconds(llvm::StringRef flag, llvm::StringRef value) {
   double seconds = 0;
-  if (!llvm::to_float(value, seconds) || !(seconds >= 0 && seconds < 1e9))
+  if (!llvm::to_float(value, seconds) || std::isnan(seconds) || seconds < 0 || seconds > 1e9)
     refuse(flag, value, "a number of seconds");
   return seconds;
 }
@@ -129,6 +131,9 @@ void checkCombinations(const Settings &settings) {
   require(!settings.inputs.empty(), "no input files");
   require(llvm::count(settings.inputs, "-") <= 1, "standard input can be read only once");
   require(!settings.link || !settings.shard, "--link makes one module, which --shard cannot split");
+  require(settings.action != Action::List ||
+              (settings.outputFile.empty() && settings.reportFile.empty()),
+          "--list prints to standard output; for JSON, use --check with --report");
   if (settings.action != Action::Compile)
     return;
 

@@ -83,8 +83,7 @@ JobSlots::JobSlots(std::optional<unsigned> jobs, llvm::StringRef makeFlags)
   }
   ceiling = jobs.value_or(tokens.size());
   for (int number : {SIGINT, SIGTERM, SIGHUP, SIGPIPE})
-    if (std::signal(number, giveBackAndDie) == SIG_IGN)
-      std::signal(number, SIG_IGN);
+    std::signal(number, giveBackAndDie);
 }
 
 JobSlots::~JobSlots() {

@@ -15,8 +15,23 @@
 #include <fmt/format.h>
 #include <llvm/ADT/STLExtras.h>
 
+#include <csignal>
+
 namespace cli {
 namespace {
+
+/// LLVM installs its handlers even for a signal that is ignored, as under nohup, and they delete
+/// the files that are being written. A blocked signal reaches no handler, here or in a worker.
+void blockIgnoredSignals() {
+  sigset_t ignored;
+  sigemptyset(&ignored);
+  for (int number : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGXFSZ}) {
+    struct sigaction action{};
+    if (sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN)
+      sigaddset(&ignored, number);
+  }
+  sigprocmask(SIG_BLOCK, &ignored, nullptr);
+}
 
 /// A run of hours should not end in "no such folder".
 llvm::Error prepareOutputs(llvm::ArrayRef<Unit> units, const Settings &settings) {
@@ -117,6 +132,7 @@ ExitStatus run(const Settings &settings) {
 } // namespace cli
 
 int main(int count, const char **arguments) {
+  cli::blockIgnoredSignals();
   auto request = cli::parseCommandLine(llvm::ArrayRef(arguments, count).drop_front());
   if (const auto *settings = std::get_if<cli::Settings>(&request))
     return cli::run(*settings);

@@ -62,6 +62,8 @@ std::string spellFlags(const Job &job) {
         std::pair(options.trapInUntranslatable, "--keep-going\n")})
     if (isSet)
       flags += flag;
+  if (options.heapBytes != backend::Options().heapBytes)
+    flags += fmt::format("--heap-size={}\n", options.heapBytes >> 20);
   if (options.maxThreads)
     flags += fmt::format("--maxntid={}\n", *options.maxThreads);
   if (options.maxRegisters)

@@ -2,11 +2,11 @@
 #include "frontend/wording.h"
 
 #include <fmt/format.h>
-#include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Demangle/Demangle.h>
 
+#include <map>
 #include <vector>
 
 namespace cli {
@@ -47,8 +47,15 @@ void nameFailedKernel(const KernelRecord &kernel, bool isLeftOut, Console &conso
                            fmt::join(targets, ", ")));
 }
 
+/// Kernels that fail alike differ only in their own name.
+std::string causeOf(llvm::StringRef reason, const KernelRecord &kernel) {
+  std::string name = "'" + kernel.name + "'";
+  auto [before, after] = reason.split(name);
+  return reason.contains(name) ? (before + "the kernel" + after).str() : reason.str();
+}
+
 void printCauses(llvm::ArrayRef<ModuleRecord> modules, Console &console) {
-  llvm::MapVector<llvm::StringRef, size_t> moduleCauses, kernelCauses;
+  std::map<std::string, size_t> moduleCauses, kernelCauses;
   for (const ModuleRecord &module : modules) {
     if (!module.reason.empty())
       ++moduleCauses[module.reason];
@@ -56,7 +63,7 @@ void printCauses(llvm::ArrayRef<ModuleRecord> modules, Console &console) {
       llvm::SmallSetVector<llvm::StringRef, 2> reasons;
       for (const TargetRecord &target : kernel.targets)
         if (target.status == Status::Failed && reasons.insert(target.reason))
-          ++kernelCauses[target.reason];
+          ++kernelCauses[causeOf(target.reason, kernel)];
     }
   }
   if (moduleCauses.empty() && kernelCauses.empty())
@@ -64,7 +71,7 @@ void printCauses(llvm::ArrayRef<ModuleRecord> modules, Console &console) {
   console.line("Failures by cause:");
   for (auto [noun, counts] :
        {std::pair("module", &moduleCauses), std::pair("kernel", &kernelCauses)}) {
-    auto causes = counts->takeVector();
+    std::vector<std::pair<llvm::StringRef, size_t>> causes(counts->begin(), counts->end());
     llvm::sort(causes, [](const auto &a, const auto &b) {
       return std::pair(b.second, a.first) < std::pair(a.second, b.first);
     });

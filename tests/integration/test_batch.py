@@ -59,6 +59,12 @@ class ManifestTest(DriverTest):
             self.assertIn("multimem", bad["reason"])
             self.assertTrue(modules[2]["reason"])
 
+    def test_a_cause_does_not_depend_on_the_kernels_name(self):
+        load = "ld.global.u32 %r0, [absent];"
+        self.write("a.ptx", ".extern .global .u32 absent;\n", kernel("a", load), kernel("b", load))
+        done = self.compile("--check", "a.ptx", status=1)
+        self.assertIn("2 kernels: the kernel uses 'absent'", done.stderr)
+
     def test_folders_are_read_by_content_and_names_stay_harmless(self):
         names = [
             "a.ptx",

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 
 from driver_support import TARGET, DriverTest, children_of, kernel, slow_kernel, wait_for
 from support import COMPILER
@@ -24,6 +25,18 @@ class FailureTest(DriverTest):
         self.folder /= "bugs/a.slow.gfx1100"
         self.assertLessEqual({b"-O2", b"--maxntid=64"}, set(self.read("arguments").split()))
         self.assertIn("1 of 1 kernel", self.compile("@arguments", "--check").stderr)
+
+    def test_nohup_protects_the_workers_too(self):
+        self.write("a.ptx", slow_kernel("slow", 100))
+        process = self.start(
+            *self.arguments,
+            start_new_session=True,
+            preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN),
+        )
+        while process.poll() is None:
+            os.killpg(process.pid, signal.SIGHUP)
+            time.sleep(0.02)
+        self.assertEqual((process.communicate()[1], process.returncode), ("", 0))
 
     def test_time_limit(self):
         done = self.compile(*self.arguments, "--time-limit=1", status=1)
