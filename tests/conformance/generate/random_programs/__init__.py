@@ -14,7 +14,7 @@ from generate.random_programs.body import SLICE, TABLE, Body, Context, Memory, T
 from suite import Builder, Launch, Suite, result, source
 
 PROGRAMS = 10  # in a batch
-# In batch 23, ptxas 13.0 gives program 4 other results at -O0 than optimised.
+# ptxas 13.0 miscompiles program 23_4 when it optimises, so that batch cannot be recorded.
 RECORDED_BATCHES = [number for number in range(31) if number != 23]
 RECORDINGS = Path(__file__).resolve().with_name("recordings")
 BLOCKS = 2
