@@ -55,6 +55,10 @@ ModRefInfo addFences(BasicBlock &block, ModRefInfo pending) {
 } // namespace
 
 void orderSharedAccesses(Job &job) {
+  if (none_of(job.module.globals(), [](const GlobalVariable &variable) {
+        return variable.getAddressSpace() == SharedSpace;
+      }))
+    return;
   for (Function &function : job.module) {
     if (function.isDeclaration())
       continue;

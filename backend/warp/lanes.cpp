@@ -105,20 +105,28 @@ Value *backwardPermute(IRBuilderBase &ir, Value *value, Value *waveLane) {
   return ir.CreateIntrinsic(Intrinsic::amdgcn_ds_bpermute, {}, {ir.CreateShl(waveLane, 2), value});
 }
 
-/// For constant operands.
-LaneTable tableOf(IRBuilderBase &ir, Collective::Kind mode, Value *b, Value *c) {
+/// What shuffleSource gives for constant operands, without the cost of folding LLVM's constants.
+LaneTable tableOf(Collective::Kind mode, unsigned b, unsigned c) {
+  int offset = static_cast<int>(b % warpSize);
+  int segmentBits = static_cast<int>((c >> 8) % warpSize);
+  int clamp = static_cast<int>(c % warpSize) & ~segmentBits;
   LaneTable table;
-  for (unsigned lane : seq(warpSize)) {
-    ShuffleSource source = shuffleSource(ir, mode, ir.getInt32(lane), b, c);
-    bool isInRange = cast<ConstantInt>(source.isInRange)->isOne();
-    table[lane] = isInRange ? cast<ConstantInt>(source.lane)->getZExtValue() : lane;
+  for (int lane : seq<int>(warpSize)) {
+    int segment = lane & segmentBits;
+    int source = mode == Collective::ShuffleUp          ? lane - offset
+                 : mode == Collective::ShuffleDown      ? lane + offset
+                 : mode == Collective::ShuffleButterfly ? lane ^ offset
+                                                        : segment | (offset & ~segmentBits);
+    int bound = segment | clamp;
+    bool isInRange = mode == Collective::ShuffleUp ? source >= bound : source <= bound;
+    table[lane] = isInRange ? source : lane;
   }
   return table;
 }
 
 Value *shuffleByPattern(IRBuilderBase &ir, const Target &target, Collective::Kind mode,
                         Value *value, ConstantInt *b, ConstantInt *c) {
-  LaneTable table = tableOf(ir, mode, b, c);
+  LaneTable table = tableOf(mode, b->getZExtValue(), c->getZExtValue());
   int distance = static_cast<int>(b->getZExtValue() % warpSize);
   if ((mode != Collective::ShuffleUp && mode != Collective::ShuffleDown) || distance == 0)
     return permuteByPattern(ir, target, value, table);
