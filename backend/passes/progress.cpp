@@ -61,10 +61,11 @@ void foldOperands(Function &function) {
 /// One look at a function. It is stale once the function changes.
 class Study {
 public:
-  Study(const Job &job, const KernelEffects &effects, Function &function, bool inLockstep)
-      : job(job), function(function), inLockstep(inLockstep), dominators(function),
-        loops(dominators), events(effects.eventsOf(function, dominators, loops)),
-        lockstep(function, loops, events),
+  Study(const Job &job, const KernelEffects &effects, const ParameterSameness &parameters,
+        Function &function, bool inLockstep)
+      : job(job), parameters(parameters), function(function), inLockstep(inLockstep),
+        dominators(function), loops(dominators),
+        events(effects.eventsOf(function, dominators, loops)), lockstep(function, loops, events),
         hazards(findHazards(job.target, effects.whole(), lockstep, dominators,
                             [&]() -> const Uniformity & { return uniformity(); })) {}
 
@@ -78,11 +79,12 @@ public:
 private:
   const Uniformity &uniformity() {
     if (!knownUniformity)
-      knownUniformity.emplace(job, function, inLockstep);
+      knownUniformity.emplace(job, function, inLockstep, &parameters);
     return *knownUniformity;
   }
 
   const Job &job;
+  const ParameterSameness &parameters;
   Function &function;
   bool inLockstep;
   DominatorTree dominators;
@@ -111,6 +113,8 @@ public:
       runLlvmPasses(job, functions, "lower-switch,fix-irreducible");
       effects.emplace(job, isForced);
     }
+    if (functions.size() > 1)
+      parameters = findParameterSameness(job, functions);
     for (Function *function : functions)
       treat(*function);
     if (crossesCall)
@@ -120,7 +124,7 @@ public:
 private:
   void treat(Function &function) {
     EliminateUnreachableBlocks(function);
-    Study inLockstep(job, *effects, function, /*inLockstep=*/true);
+    Study inLockstep(job, *effects, parameters, function, /*inLockstep=*/true);
     ArrayRef<Hazard> hazards = inLockstep.foundHazards();
     if (hazards.empty() && !isForced)
       return;
@@ -135,7 +139,7 @@ private:
       return;
     }
     BasicBlock *exit = separateExit(function);
-    Study scheduled(job, *effects, function, /*inLockstep=*/false);
+    Study scheduled(job, *effects, parameters, function, /*inLockstep=*/false);
     Planner planner = scheduled.planner(!isForced);
     SchedulePlan plan = planner.planWhole(exit);
     crossesCall |= planner.splitsCall;
@@ -145,9 +149,9 @@ private:
 
   // A scheduler covers one function: it cannot resume a lane in the middle of a call.
   void reportCrossing() const {
-    std::string message = fmt::format(
-        "threads of '{}' may need each other across a call that cannot be inlined",
-        job.source().name.str());
+    std::string message =
+        fmt::format("threads of '{}' may need each other across a call that cannot be inlined",
+                    job.source().name.str());
     if (isForced) {
       job.diagnostics.warning(job.source().range, std::move(message))
           .note("progress is independent only within each function");
@@ -162,6 +166,7 @@ private:
   bool isForced;
   bool crossesCall = false;
   std::optional<KernelEffects> effects;
+  ParameterSameness parameters;
 };
 
 } // namespace

@@ -2,9 +2,10 @@
 // with our own account of where variety begins: once for a block, and once for a warp.
 #include "backend/passes/uniformity.h"
 
-#include "backend/passes/placeholder.h"
+#include "backend/passes/utilities.h"
 #include "backend/warp/collective.h"
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/CycleAnalysis.h>
 #include <llvm/Analysis/TargetTransformInfo.h>
 #include <llvm/Analysis/TargetTransformInfoImpl.h>
@@ -27,9 +28,11 @@ namespace {
 
 class Sources final : public TargetTransformInfoImplBase {
 public:
-  Sources(const Job &job, const Function &function, Sameness level, bool inLockstep)
+  Sources(const Job &job, const Function &function, Sameness level, bool inLockstep,
+          const ParameterSameness *parameters)
       : TargetTransformInfoImplBase(function.getDataLayout()), shape(job.blockShape()),
-        level(level), inLockstep(inLockstep), isKernel(&function == job.entry),
+        level(level), inLockstep(inLockstep), parameters(parameters),
+        isKernel(&function == job.entry),
         hasPrivateMemory(!isKernel || any_of(instructions(function), IsaPred<AllocaInst>)) {}
 
   bool hasBranchDivergence(const Function *) const override { return true; }
@@ -43,7 +46,7 @@ public:
 private:
   bool varies(const Value &value) const {
     if (isa<Argument>(value))
-      return !isKernel;
+      return !isKernel && (!parameters || parameters->lookup(&value) > level);
     if (const auto *load = dyn_cast<LoadInst>(&value)) {
       unsigned space = load->getPointerAddressSpace();
       return space == PrivateSpace || (space == FlatSpace && hasPrivateMemory) ||
@@ -65,9 +68,7 @@ private:
     case Intrinsic::amdgcn_readfirstlane: return false;
     default: break;
     }
-    const Function *callee = call.getCalledFunction();
-    bool isProgramFunction = callee && !callee->isDeclaration();
-    return isProgramFunction || call.isConvergent() || !call.doesNotAccessMemory() ||
+    return programCallee(call) || call.isConvergent() || !call.doesNotAccessMemory() ||
            call.mayHaveSideEffects();
   }
 
@@ -121,14 +122,25 @@ private:
   std::optional<ptx::Dimensions> shape;
   Sameness level;
   bool inLockstep;
+  const ParameterSameness *parameters;
   bool isKernel;
   bool hasPrivateMemory;
 };
 
+SmallVector<const CallInst *> programCalls(const Function &function) {
+  SmallVector<const CallInst *> calls;
+  for (const Instruction &instruction : instructions(function))
+    if (programCallee(instruction))
+      calls.push_back(cast<CallInst>(&instruction));
+  return calls;
+}
+
 } // namespace
 
-Uniformity::Uniformity(const Job &job, Function &function, bool inLockstep)
+Uniformity::Uniformity(const Job &job, Function &function, bool inLockstep,
+                       const ParameterSameness *parameters)
     : sameForWave(job.target.waveSize == warpSize ? Sameness::Warp : Sameness::Block) {
+  SmallVector<const CallInst *> calls = programCalls(function);
   for (Sameness level : {Sameness::Block, Sameness::Warp}) {
     FunctionAnalysisManager analyses;
     analyses.registerPass([] { return PassInstrumentationAnalysis(); });
@@ -136,7 +148,8 @@ Uniformity::Uniformity(const Job &job, Function &function, bool inLockstep)
     analyses.registerPass([] { return CycleAnalysis(); });
     analyses.registerPass([&] {
       return TargetIRAnalysis([&](const Function &) {
-        return TargetTransformInfo(std::make_unique<Sources>(job, function, level, inLockstep));
+        return TargetTransformInfo(
+            std::make_unique<Sources>(job, function, level, inLockstep, parameters));
       });
     });
     UniformityInfo analysis = UniformityInfoAnalysis().run(function, analyses);
@@ -151,7 +164,32 @@ Uniformity::Uniformity(const Job &job, Function &function, bool inLockstep)
         if (analysis.isDivergent(&instruction))
           varying[&instruction] = beyond;
     }
+    for (const CallInst *call : calls)
+      for (auto [argument, parameter] : zip(call->args(), call->getCalledFunction()->args()))
+        if (analysis.isDivergentUse(argument))
+          arguments[&parameter] = beyond;
   }
+}
+
+ParameterSameness findParameterSameness(const Job &job, ArrayRef<Function *> functions) {
+  ParameterSameness parameters;
+  SetVector<Function *> pending(functions.begin(), functions.end());
+  while (!pending.empty()) {
+    Function *function = pending.pop_back_val();
+    if (programCalls(*function).empty())
+      continue;
+    Uniformity uniformity(job, *function, /*inLockstep=*/false, &parameters);
+    for (Function *callee : functions) {
+      for (const Argument &parameter : callee->args()) {
+        Sameness passed = uniformity.passed().lookup(&parameter);
+        if (passed > parameters.lookup(&parameter)) {
+          parameters[&parameter] = passed;
+          pending.insert(callee);
+        }
+      }
+    }
+  }
+  return parameters;
 }
 
 } // namespace backend

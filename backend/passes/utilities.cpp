@@ -59,6 +59,12 @@ llvm::GlobalVariable *createSharedVariable(llvm::Module &module, llvm::StringRef
   return variable;
 }
 
+const llvm::Function *programCallee(const llvm::Instruction &instruction) {
+  const auto *call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+  const llvm::Function *callee = call ? call->getCalledFunction() : nullptr;
+  return callee && !callee->isDeclaration() ? callee : nullptr;
+}
+
 const llvm::Value *withoutBitCasts(const llvm::Value *value) {
   while (const auto *conversion = llvm::dyn_cast<llvm::BitCastInst>(value))
     value = conversion->getOperand(0);

@@ -18,6 +18,10 @@ std::vector<llvm::Function *> definedFunctions(llvm::Module &module);
 llvm::GlobalVariable *createSharedVariable(llvm::Module &module, llvm::StringRef name,
                                            uint64_t size, llvm::Align alignment);
 
+/// The function of the program that `instruction` calls, or null. Until inlineDevlib has run, no
+/// other function has a body.
+const llvm::Function *programCallee(const llvm::Instruction &instruction);
+
 const llvm::Value *withoutBitCasts(const llvm::Value *value);
 
 /// Replaces `undef` by zero. PTX lets a program read what it never wrote, and every use must then

@@ -1,6 +1,7 @@
 #include "backend/warp/events.h"
 
 #include "backend/passes/placeholder.h"
+#include "backend/passes/utilities.h"
 #include "backend/warp/waits.h"
 
 #include <llvm/IR/InstIterator.h>
@@ -10,12 +11,6 @@ namespace backend {
 using namespace llvm;
 
 namespace {
-
-const Function *programCallee(const Instruction &instruction) {
-  const auto *call = dyn_cast<CallInst>(&instruction);
-  const Function *callee = call ? call->getCalledFunction() : nullptr;
-  return callee && !callee->isDeclaration() ? callee : nullptr;
-}
 
 void addWrites(Effects &effects, const Instruction &instruction) {
   if (!instruction.mayWriteToMemory() || isa<LoadInst>(instruction))
@@ -80,8 +75,9 @@ Effects KernelEffects::effectsOf(const Instruction &instruction) const {
 }
 
 bool KernelEffects::isWait(const Loop &loop, const DominatorTree &dominators) const {
-  return backend::isWait(
-      loop, dominators, [&](const Instruction &instruction) { return effectsOf(instruction).polls; });
+  return backend::isWait(loop, dominators, [&](const Instruction &instruction) {
+    return effectsOf(instruction).polls;
+  });
 }
 
 void KernelEffects::addWaits(Function &function) {

@@ -122,4 +122,9 @@ TEST_CASE("lanes that may need each other across a recursive call are refused") 
   test::ProcessResult forced = analyze(ptx, "gfx1100", {"--independent-progress=on"});
   CHECK(forced.status == 0);
   CHECK_THAT(forced.err, Contains("warning: threads of 'k' may need each other across a call"));
+
+  test::ProcessResult toOneDepth =
+      analyze(test::warpKernel("call (v), f, (n);", "", recursive), "gfx942");
+  CHECK(toOneDepth.status == 0);
+  CHECK_THAT(toOneDepth.err, !Contains(uses));
 }
