@@ -41,10 +41,19 @@ struct Group {
   SmallVector<CallInst *, 4> calls;
 };
 
+bool hasDotProducts(const Job &job) {
+  return any_of(job.kernel.functions, [&](ptx::FunctionId id) {
+    return any_of(job.program.module[id].body, [](const ptx::Instruction &instruction) {
+      return instruction.op == ptx::Op::Dp4a || instruction.op == ptx::Op::Dp2a;
+    });
+  });
+}
+
 class BlockWriter {
 public:
   explicit BlockWriter(const Job &job)
-      : generation(job.target.generation), followsOtherSwitches(switchesModeToDivide(job)),
+      : generation(job.target.generation),
+        followsShortHazard(switchesModeToDivide(job) || hasDotProducts(job)),
         followsMfma(generation == 9 && !placeholderCalls(job.module, matrixPlaceholders).empty()) {}
 
   void replace(const Group &group) const;
@@ -54,7 +63,7 @@ private:
   std::string leave(const Group &group) const;
 
   unsigned generation;
-  bool followsOtherSwitches;
+  bool followsShortHazard;
   bool followsMfma;
 };
 
@@ -85,10 +94,10 @@ static bool canJoin(const Group &group, const CallInst *call) {
 std::string BlockWriter::enter(Mode mode) const {
   unsigned rounding = static_cast<unsigned>(mode.rounding) * 0b0101; // f32's field and f64's
   if (generation == 9) {
-    // An MFMA's result needs up to 20 wait states, and two writes of MODE need 2 between them.
-    const char *wait = followsMfma            ? "s_nop 15\n\ts_nop 3\n\t"
-                       : followsOtherSwitches ? "s_nop 1\n\t"
-                                              : "";
+    // An MFMA's result needs up to 20 wait states, a dot product's 3, and a write of MODE 2.
+    const char *wait = followsMfma          ? "s_nop 15\n\ts_nop 3\n\t"
+                       : followsShortHazard ? "s_nop 1\n\t"
+                                            : "";
     return fmt::format("{}s_setreg_imm32_b32 hwreg(HW_REG_MODE, 0, {}), {}", wait,
                        mode.keepsSubnormals ? 6 : 4, rounding | (mode.keepsSubnormals ? 0x30 : 0));
   }

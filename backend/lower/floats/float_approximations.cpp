@@ -127,7 +127,10 @@ static Value *asSingle(Emitter &e, Value *value, function_ref<Value *(Value *)> 
 
 static void lowerEx2(Emitter &e, const ptx::Instruction &instruction) {
   Value *a = e.read(instruction[1]);
-  if (!instruction.has(Mod::Ftz))
+  // On gfx11 LLVM would read one half of a register while a transcendental still writes the other,
+  // and AMD does not say that this is safe. No f16 power is subnormal as an f32.
+  bool avoidsHalves = e.target.generation == 11 && instruction.type() != ptx::Type::F32;
+  if (!instruction.has(Mod::Ftz) && !avoidsHalves)
     return e.write(instruction[0], e.ir.CreateUnaryIntrinsic(Intrinsic::exp2, a));
   e.write(instruction[0],
           asSingle(e, a, [&](Value *x) { return hardware(e.ir, Intrinsic::amdgcn_exp2, x); }));
