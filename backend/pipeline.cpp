@@ -54,6 +54,7 @@ constexpr Pass passes[] = {
     {"pair-f32", pairSingles},
     {"local-arrays", indexLocalArrays},
     {"wide-indexing", restoreWideIndexing},
+    {"wide-products", shareWideProducts},
     {"float-selection", steerFloatSelection},
     {"reducible", makeLoopsReducible},
     {"dynamic-stack", expandDynamicStack},

@@ -33,32 +33,27 @@ void defineZeros(llvm::Module &module, llvm::StringRef name, uint64_t size) {
   declare(module, name)->replaceInitializer(llvm::Constant::getNullValue(type));
 }
 
-bool reaches(const ir::Program &program, const ir::Kernel &kernel, llvm::StringRef name) {
+bool usesHeap(const ir::Program &program, const ir::Kernel &kernel) {
   return llvm::any_of(kernel.functions, [&](ptx::FunctionId id) {
-    return program.module[id].name == name && runtimeFunction(program.module[id]);
+    const RuntimeFunction *runtime = runtimeFunction(program.module[id]);
+    return runtime && (runtime->name == "malloc" || runtime->name == "free");
   });
 }
 
 // HIP passes a printf buffer only to a module that lists a format. Ours are all in the records.
-void requestPrintfBuffer(llvm::Module &module) {
-  llvm::LLVMContext &context = module.getContext();
-  llvm::NamedMDNode *formats = module.getOrInsertNamedMetadata("llvm.printf.fmts");
+Value *callVprintf(Job &job, IRBuilderBase &ir, Arguments arguments) {
+  llvm::LLVMContext &context = ir.getContext();
+  llvm::NamedMDNode *formats = job.module.getOrInsertNamedMetadata("llvm.printf.fmts");
   if (formats->getNumOperands() == 0)
     formats->addOperand(llvm::MDNode::get(context, llvm::MDString::get(context, "0:0:0,unused")));
-}
-
-Value *callVprintf(Job &job, IRBuilderBase &ir, Arguments arguments) {
-  requestPrintfBuffer(job.module);
   return job.devlib.call(ir, "ptx_vprintf", arguments);
 }
 
-// A printf buffer makes every launch from the module wait for its end, which is too much to pay
-// for assertions that hold. So the message is for debugging, and for kernels that print anyway.
+// The message takes a host call, and HIP will not launch a kernel that can make one on a machine
+// without PCIe atomics. So only a build for debugging has it.
 Value *callAssertFail(Job &job, IRBuilderBase &ir, Arguments arguments) {
-  if (job.options.lineTables || reaches(job.program, job.kernel, "vprintf")) {
-    requestPrintfBuffer(job.module);
+  if (job.options.lineTables)
     job.devlib.call(ir, "ptx_report_assertion", arguments.drop_back());
-  }
   return ir.CreateIntrinsic(llvm::Intrinsic::trap, {});
 }
 
@@ -106,9 +101,8 @@ const RuntimeFunction *runtimeFunction(const ptx::Function &function) {
 GlobalVariable *wideAtomicLocks(llvm::Module &module) { return declare(module, locksName); }
 
 void defineRuntimeData(llvm::Module &module, const ir::Program &program, const Options &options) {
-  if (llvm::any_of(program.kernels, [&](const ir::Kernel &kernel) {
-        return reaches(program, kernel, "malloc") || reaches(program, kernel, "free");
-      }))
+  if (llvm::any_of(program.kernels,
+                   [&](const ir::Kernel &kernel) { return usesHeap(program, kernel); }))
     defineHeap(module, options.heapBytes);
   if (llvm::any_of(program.module.functions, [](const ptx::Function &function) {
         return llvm::any_of(function.body, needsWideLock);

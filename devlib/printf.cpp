@@ -1,4 +1,4 @@
-// `vprintf` and `__assertfail`, through the buffer that HIP prints when a kernel has ended.
+// `vprintf`, through the buffer that HIP prints when a kernel has ended.
 //
 // The buffer starts with the bytes used and its capacity. A record is a control word, the format
 // with its NUL, and the arguments, each padded to 8 bytes. PTX passes the arguments at their
@@ -15,7 +15,6 @@ struct Buffer {
 };
 
 constexpr unsigned hiddenPrintfBuffer = 72;
-constexpr uint32_t toStandardError = 1;
 constexpr int noFormat = -1, noRoom = -2;
 
 /// Drops what lies beyond its limit, so with a limit of 0 it only counts.
@@ -157,11 +156,16 @@ GLOBAL char *reserve(uint32_t size) {
   return buffer->records + used;
 }
 
-[[gnu::noinline, gnu::cold]] int print(const char *format, uint64_t arguments, uint32_t stream) {
+} // namespace
+
+/// As in CUDA, gives the number of arguments.
+HELPER __attribute__((noinline, cold)) int ptx_vprintf(uint64_t format, uint64_t arguments) {
+  if (!format)
+    return noFormat;
   Writer writer;
 #pragma nounroll
   for (;;) {
-    int count = putRecord(writer, format, Arguments(arguments));
+    int count = putRecord(writer, reinterpret_cast<const char *>(format), Arguments(arguments));
     if (writer.bytes)
       return count;
     // The host also writes four bytes past the block that it allocates for a record's contents.
@@ -170,35 +174,7 @@ GLOBAL char *reserve(uint32_t size) {
     GLOBAL char *record = reserve(4 + contents);
     if (!record)
       return noRoom;
-    *reinterpret_cast<GLOBAL uint32_t *>(record) = (4 + contents) << 2 | stream;
+    *reinterpret_cast<GLOBAL uint32_t *>(record) = (4 + contents) << 2;
     writer = {.bytes = record + 4, .limit = contents};
   }
-}
-
-} // namespace
-
-/// As in CUDA, gives the number of arguments.
-HELPER int ptx_vprintf(uint64_t format, uint64_t arguments) {
-  return format ? print(reinterpret_cast<const char *>(format), arguments, 0) : noFormat;
-}
-
-HELPER void ptx_report_assertion(uint64_t message, uint64_t file, uint32_t line,
-                                 uint64_t function) {
-  struct {
-    uint64_t file;
-    uint32_t line;
-    uint64_t function;
-    uint32_t block[3], thread[3];
-    uint64_t message;
-  } arguments = {file,
-                 line,
-                 function,
-                 {__builtin_amdgcn_workgroup_id_x(), __builtin_amdgcn_workgroup_id_y(),
-                  __builtin_amdgcn_workgroup_id_z()},
-                 {__builtin_amdgcn_workitem_id_x(), __builtin_amdgcn_workitem_id_y(),
-                  __builtin_amdgcn_workitem_id_z()},
-                 message};
-  print("%s:%u: %s: block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.\n",
-        reinterpret_cast<uint64_t>(&arguments), toStandardError);
-  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "");
 }

@@ -51,9 +51,11 @@ uint32_t openClChannelOrder(uint32_t hsaOrder) {
 HELPER Words8 ptx_image_descriptor(uint64_t handle) { return Handle(handle).descriptor(); }
 
 /// The runtime gives a buffer's length in bytes where the hardware reads it as a count of texels,
-/// and a fetch past the end must give zero.
+/// and a fetch past the end must give zero. So must one from an array, as on NVIDIA.
 HELPER Words4 ptx_texture_buffer(uint64_t handle) {
   Handle texture(handle);
+  if (!texture.isLinearMemory())
+    return 0;
   return {texture->descriptor[0], texture->descriptor[1], texture->width, texture->descriptor[3]};
 }
 

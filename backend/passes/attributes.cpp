@@ -30,11 +30,12 @@ constexpr Input inputs[] = {
     {Intrinsic::amdgcn_implicitarg_ptr, "amdgpu-no-implicitarg-ptr"},
 };
 
-/// A listed hostcall buffer makes a launch fail without PCIe atomics, and a listed heap is
-/// allocated. Nothing of ours reads these.
+/// Nothing of ours reads these, and a listed heap would be allocated.
 constexpr const char *neverUsed[] = {
-    "amdgpu-no-hostcall-ptr",      "amdgpu-no-heap-ptr",      "amdgpu-no-default-queue",
-    "amdgpu-no-completion-action", "amdgpu-no-lds-kernel-id",
+    "amdgpu-no-heap-ptr",
+    "amdgpu-no-default-queue",
+    "amdgpu-no-completion-action",
+    "amdgpu-no-lds-kernel-id",
 };
 
 constexpr uint64_t gridSyncOffset = 88;
@@ -99,6 +100,9 @@ void dropUnusedInputs(Job &job) {
       attributes.addAttribute(input.absence);
   for (const char *absence : neverUsed)
     attributes.addAttribute(absence);
+  // A listed hostcall buffer makes a launch fail without PCIe atomics.
+  if (!job.module.getFunction("ptx_report_assertion"))
+    attributes.addAttribute("amdgpu-no-hostcall-ptr");
   if (!mayReadHidden(job.module, gridSyncOffset))
     attributes.addAttribute("amdgpu-no-multigrid-sync-arg");
   if (functions.size() == 1 && !makesFlatLocalAddress(job.entry))

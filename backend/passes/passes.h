@@ -47,6 +47,9 @@ void dropUnusedInputs(Job &job);
 /// waiting loops, since it adds loops that are none.
 void finishAtomics(Job &job);
 
+/// Takes the low half of a product from the wide product of the same factors, where there is one.
+void shareWideProducts(Job &job);
+
 // Floating point.
 
 /// Decides from the PTX whether the kernel runs with f32 subnormals flushed. Before lowering.

@@ -59,6 +59,18 @@ if(ROCM_PATH)
             "--compiler=./native.sh {arch} generate/programs/{name}.cu {output}"
             "--executor='${simulator}' --arch {arch}"
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+  # HIP cannot build the suite's gathers and levels for gfx90a.
+  foreach(part IN ITEMS "gfx90a;^(linear|sample|surface)" "gfx1030,gfx1100,gfx1201;.")
+    list(GET part 0 targets)
+    list(GET part 1 cases)
+    add_test(NAME conformance/native/texture/${targets}
+      COMMAND Python3::Interpreter check.py suites/texture/portable.ptx --arch ${targets} -j1
+              "--match=${cases}" "--compiler=./native.sh {arch} generate/texture/{name}.cu {output}"
+              "--executor='${simulator}' --arch {arch}"
+      WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+    set_tests_properties(conformance/native/texture/${targets} PROPERTIES
+      ENVIRONMENT "ROCM_PATH=${ROCM_PATH}")
+  endforeach()
   set_tests_properties(conformance/native/programs PROPERTIES
     ENVIRONMENT "ROCM_PATH=${ROCM_PATH}" TIMEOUT 3600)
 endif()

@@ -33,6 +33,7 @@ def execute(
                     buffers,
                     report.get("stdout", ""),
                     report.get("counters", {}),
+                    report.get("stderr", ""),
                 )
             pending = pending[len(reports) :]
             # An executor may stop after it has reported an error: a trap ends a CUDA context.

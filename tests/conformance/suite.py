@@ -91,6 +91,7 @@ class Outcome:
     buffers: list[bytes] = field(default_factory=list)
     stdout: str = ""
     counters: dict[str, int] = field(default_factory=dict)
+    stderr: str = ""
 
 
 def _three(size: int | tuple[int, ...]) -> list[int]:

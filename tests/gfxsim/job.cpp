@@ -1,5 +1,7 @@
 #include "tests/gfxsim/job.h"
 
+#include "tests/gfxsim/host/images.h"
+
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/JSON.h>
 #include <llvm/Support/MemoryBuffer.h>
@@ -31,6 +33,7 @@ struct Case {
   std::vector<std::string> buffers;
   std::map<std::string, uint64_t> symbols;
   std::vector<LaunchRequest> launches;
+  std::vector<ImageRequest> images;
 };
 
 bool fromJSON(const json::Value &value, LaunchRequest &launch, json::Path path) {
@@ -46,7 +49,8 @@ bool fromJSON(const json::Value &value, LaunchRequest &launch, json::Path path) 
 bool fromJSON(const json::Value &value, Case &result, json::Path path) {
   json::ObjectMapper fields(value, path);
   return fields && fields.map("name", result.name) && fields.map("buffers", result.buffers) &&
-         fields.mapOptional("symbols", result.symbols) && fields.map("launches", result.launches);
+         fields.mapOptional("symbols", result.symbols) && fields.map("launches", result.launches) &&
+         fields.mapOptional("images", result.images);
 }
 
 std::unique_ptr<llvm::MemoryBuffer> readFile(const std::string &path) {
@@ -75,10 +79,20 @@ public:
       buffers.push_back({allocations.allocateCopy(std::as_bytes(std::span(file->getBuffer()))),
                          file->getBufferSize()});
     }
+    for (const ImageRequest &image : request.images) {
+      const ImageObject object =
+          describeImage(image, buffer(image.buffer).address, device.target());
+      images[image.buffer] = {allocations.allocateCopy(std::as_bytes(std::span(object))),
+                              image.isSurface};
+    }
     for (const auto &[name, index] : request.symbols) {
       const Region *variable = module.findVariable(name);
       if (variable == nullptr)
         fail("the module has no variable '{}'", name);
+      if (const auto image = images.find(index); image != images.end()) {
+        image->second.bindTo(device.memory(), variable->address, variable->size);
+        continue;
+      }
       const Region initial = buffer(index);
       if (initial.size > variable->size)
         fail("the variable '{}' has {} bytes, not {}", name, variable->size, initial.size);
@@ -124,7 +138,9 @@ private:
     for (const std::vector<int64_t> &pointer : launch.pointers) {
       if (pointer.size() != 3 || pointer[0] < 0 || pointer[0] + sizeof(uint64_t) > bytes.size())
         fail("a pointer needs a position within the parameters, a buffer and an offset");
-      const uint64_t address = buffer(pointer[1]).address + pointer[2];
+      const auto image = images.find(pointer[1]);
+      const uint64_t address =
+          image != images.end() ? image->second.address : buffer(pointer[1]).address + pointer[2];
       std::memcpy(&bytes[pointer[0]], &address, sizeof address);
     }
     return bytes;
@@ -135,6 +151,7 @@ private:
   const Case &request;
   Allocations allocations;
   std::vector<Region> buffers;
+  std::map<uint64_t, ImageHandle> images; ///< By their buffers.
 };
 
 json::Object runCase(Device &device, const Module &module, const Case &request) {

@@ -7,6 +7,8 @@
 #include "backend/lower/integer/operations.h"
 #include "backend/lower/rules.h"
 
+#include <llvm/IR/IntrinsicsAMDGPU.h>
+
 #include <array>
 
 namespace backend {
@@ -48,37 +50,51 @@ std::array<Formula, 256> findShortestFormulas() {
   for (uint8_t table : tablesOfLength[0])
     formulas[table].kind = Formula::Given;
 
-  while (!tablesOfLength.back().empty()) {
+  auto isUnknown = [](const Formula &formula) { return formula.kind == Formula::Unknown; };
+  while (llvm::any_of(formulas, isUnknown)) {
     std::vector<uint8_t> found;
     auto offer = [&](uint8_t table, Formula formula) {
-      if (formulas[table].kind != Formula::Unknown)
+      if (!isUnknown(formulas[table]))
         return;
       formulas[table] = formula;
       found.push_back(table);
     };
-    auto forEachPair = [&](auto visit) {
-      for (auto [lefts, rights] : llvm::zip(tablesOfLength, llvm::reverse(tablesOfLength)))
+    // The pairs whose lengths, with `spent`, add up to that of the longest formulas so far.
+    auto forEachPair = [&](size_t spent, auto visit) {
+      auto shorter = llvm::ArrayRef(tablesOfLength).drop_back(spent);
+      for (auto [lefts, rights] : llvm::zip(shorter, llvm::reverse(shorter)))
         for (uint8_t left : lefts)
           for (uint8_t right : rights)
             visit(left, right);
     };
-    forEachPair([&](uint8_t left, uint8_t right) {
+    forEachPair(0, [&](uint8_t left, uint8_t right) {
       offer(left & right, {Formula::And, left, right});
       offer(left | right, {Formula::Or, left, right});
       offer(left ^ right, {Formula::Xor, left, right});
     });
-    forEachPair([&](uint8_t left, uint8_t right) {
-      for (uint8_t mask : inputTables)
-        offer((left & mask) | (right & ~mask), {Formula::Select, left, right, mask});
-    });
+    for (size_t length = tablesOfLength.size(); length-- > 0;)
+      forEachPair(length, [&](uint8_t left, uint8_t right) {
+        for (uint8_t mask : tablesOfLength[length])
+          offer((left & mask) | (right & ~mask), {Formula::Select, left, right, mask});
+      });
     tablesOfLength.push_back(std::move(found));
   }
   return formulas;
 }
 
-Value *evaluate(llvm::IRBuilderBase &ir, uint8_t table, const std::array<Value *, 3> &inputs) {
+const Formula &formulaOf(uint8_t table) {
   static const std::array<Formula, 256> formulas = findShortestFormulas();
-  const Formula &formula = formulas[table];
+  return formulas[table];
+}
+
+bool takesSeveralSteps(uint8_t table) {
+  const Formula &formula = formulaOf(table);
+  return llvm::any_of(std::array{formula.left, formula.right, formula.mask},
+                      [](uint8_t operand) { return formulaOf(operand).kind != Formula::Given; });
+}
+
+Value *evaluate(llvm::IRBuilderBase &ir, uint8_t table, const std::array<Value *, 3> &inputs) {
+  const Formula &formula = formulaOf(table);
   if (formula.kind == Formula::Given) {
     for (auto [inputTable, input] : llvm::zip(inputTables, inputs))
       if (table == inputTable)
@@ -98,8 +114,12 @@ Value *evaluate(llvm::IRBuilderBase &ir, uint8_t table, const std::array<Value *
 }
 
 void lowerLop3(Emitter &e, const Instruction &inst) {
-  Value *result =
-      evaluate(e.ir, inst[4].value, {e.read(inst[1]), e.read(inst[2]), e.read(inst[3])});
+  Value *a = e.read(inst[1]), *b = e.read(inst[2]), *c = e.read(inst[3]);
+  uint8_t table = inst[4].value;
+  Value *result = e.target.has("bitop3-insts") && takesSeveralSteps(table)
+                      ? e.ir.CreateIntrinsic(llvm::Intrinsic::amdgcn_bitop3, a->getType(),
+                                             {a, b, c, e.ir.getInt32(table)})
+                      : evaluate(e.ir, table, {a, b, c});
   if (!inst.which({Mod::And, Mod::Or}))
     return e.write(inst[0], result);
   Value *isSet = e.ir.CreateIsNotNull(result), *other = e.read(inst[5]);

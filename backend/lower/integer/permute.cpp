@@ -36,6 +36,8 @@ public:
       return field;
     if (Value *halves = asHalves())
       return halves;
+    if (Value *signs = asSigns())
+      return signs;
     return asBytes();
   }
 
@@ -72,6 +74,18 @@ private:
     Value *a = ir.CreateBitCast(words[0], pair), *b = ir.CreateBitCast(words[1], pair);
     Value *halves = ir.CreateShuffleVector(a, b, {int(picks[0] / 2), int(picks[2] / 2)});
     return ir.CreateBitCast(halves, ir.getInt32Ty());
+  }
+
+  // The signs of one word's bytes, which is how CUDA's SIMD intrinsics make their masks.
+  Value *asSigns() const {
+    uint32_t selector = 0;
+    for (unsigned index = 0; index < 4; ++index) {
+      if (!(picks[index] & signFlag) || picks[index] / 4 != picks[0] / 4)
+        return nullptr;
+      selector |= (allSigns >> picks[index] % 4 * 8 & 0xff) << 8 * index;
+    }
+    Value *word = words[picks[0] / 4 % 2];
+    return permuteBytes(ir, ir.CreateShl(word, 8), word, ir.getInt32(selector));
   }
 
   // The sign of an even byte takes a second step, once the byte is in its place.

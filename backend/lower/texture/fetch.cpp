@@ -154,30 +154,16 @@ private:
     return e.ir.CreateIntrinsic(resultType(), id, arguments);
   }
 
-  // A 1D fetch by index nearly always reads linear memory, which has a buffer's descriptor.
+  // A 1D fetch by index reads linear memory, which has a buffer's descriptor.
   Value *load() {
     for (auto [coordinate, offset] : llvm::zip(address.coordinates, offsets))
       coordinate = e.ir.CreateAdd(coordinate, offset);
-    auto loadFromImage = [&] {
+    if (address.geometry != Geometry::Line)
       return imageInstruction(level ? "load.mip" : "load", allChannels, {}, address.coordinates,
                               level, nullptr);
-    };
-    if (address.geometry != Geometry::Line)
-      return loadFromImage();
-
-    Value *result = e.allocate(resultType(), llvm::Align(16));
-    Value *isLinear =
-        e.ir.CreateIsNotNull(queryImage(e, address.handle, image::Attribute::IsLinearMemory));
-    e.emitIf(isLinear, [&] {
-      Value *zero = e.ir.getInt32(0);
-      e.ir.CreateStore(e.ir.CreateIntrinsic(resultType(),
-                                            llvm::Intrinsic::amdgcn_struct_buffer_load_format,
-                                            {e.devlib("ptx_texture_buffer", {address.handle}),
-                                             address.coordinates[0], zero, zero, zero}),
-                       result);
-    });
-    e.emitIf(e.ir.CreateNot(isLinear), [&] { e.ir.CreateStore(loadFromImage(), result); });
-    return e.ir.CreateLoad(resultType(), result);
+    Value *buffer = e.devlib("ptx_texture_buffer", {address.handle}), *zero = e.ir.getInt32(0);
+    return e.ir.CreateIntrinsic(resultType(), llvm::Intrinsic::amdgcn_struct_buffer_load_format,
+                                {buffer, address.coordinates[0], zero, zero, zero});
   }
 
   void projectOntoFace() {

@@ -1,6 +1,7 @@
 #include "tests/gfxsim/host/device.h"
 
 #include "tests/gfxsim/host/dispatch.h"
+#include "tests/gfxsim/host/hostcall.h"
 
 #include <algorithm>
 
@@ -12,6 +13,7 @@ void Device::launch(const Kernel &kernel, const Launch &launch) {
   counters.vgprs = std::max<uint64_t>(counters.vgprs, kernel.vectorRegisters);
   counters.scratchBytes = std::max<uint64_t>(counters.scratchBytes, dispatch.scratchBytes);
   counters.ldsBytes = std::max<uint64_t>(counters.ldsBytes, dispatch.ldsBytes);
+  HostcallListener listener(machine, dispatch.hostcallBuffer, printed);
   runGrid(machine, dispatch, options.scheduler);
   if (dispatch.printfBuffer != 0)
     printRecords(machine.memory, dispatch.printfBuffer, kernel.module->printfFormats(), printed);

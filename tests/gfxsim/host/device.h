@@ -43,7 +43,7 @@ public:
   }
 
   /// Returns when the kernel has ended. After a failure, memory holds what was written until then;
-  /// as under HIP, printed text is lost.
+  /// as under HIP, text in the printf buffer is lost.
   void launch(const Kernel &kernel, const Launch &launch);
 
   /// These give what has gathered since they were last called.

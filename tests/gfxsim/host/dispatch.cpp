@@ -1,5 +1,6 @@
 #include "tests/gfxsim/host/dispatch.h"
 
+#include "tests/gfxsim/host/hostcall.h"
 #include "tests/gfxsim/host/module.h"
 #include "tests/gfxsim/host/printf_buffer.h"
 #include "tests/gfxsim/machine/error.h"
@@ -111,7 +112,7 @@ void Dispatch::writeArguments() {
   }
 }
 
-// Hostcall and the heap are not simulated: their pointers are null, so using them fails.
+// HIP's heap is not simulated: its pointer is null, so using it fails.
 uint64_t Dispatch::hiddenArgument(const KernelArgument &argument) {
   const StringRef name = StringRef(argument.kind).split('_').second;
   if (name.starts_with("block_count_"))
@@ -126,6 +127,8 @@ uint64_t Dispatch::hiddenArgument(const KernelArgument &argument) {
     return (name == "shared_base" ? sharedAperture : privateAperture) >> 32;
   if (name == "multigrid_sync_arg" && launch.cooperative)
     return allocateGridInformation();
+  if (name == "hostcall_buffer")
+    return hostcallBuffer = allocateHostcallBuffer(allocations, machine.memory);
   if (name == "printf_buffer" && !kernel.module->printfFormats().empty())
     return printfBuffer = allocatePrintfBuffer(allocations, machine.memory);
   return 0;

@@ -24,6 +24,7 @@ public:
   uint64_t arguments = 0;
   /// Zero unless the kernel can print.
   uint64_t printfBuffer = 0;
+  uint64_t hostcallBuffer = 0;
 
 private:
   void check() const;

@@ -134,6 +134,12 @@ uint64_t allocatePrintfBuffer(Allocations &allocations, Memory &memory) {
   return buffer;
 }
 
+void printMessage(StringRef message, bool isError, PrintedText &text) {
+  const StringRef format = peekString(message);
+  (isError ? text.errors : text.output) +=
+      render(format, message.substr(llvm::alignTo(format.size() + 1, 8)));
+}
+
 void printRecords(Memory &memory, uint64_t buffer, const std::vector<std::string> &formats,
                   PrintedText &text) {
   StringRef records = llvm::toStringRef({memory.at(buffer, bufferBytes), bufferBytes});
@@ -152,17 +158,15 @@ void printRecords(Memory &memory, uint64_t buffer, const std::vector<std::string
     StringRef record = records.take_front(size);
     records = records.drop_front(size);
 
-    StringRef format;
-    if ((control & 2) != 0) {
-      const auto entry = known.find(take<uint64_t>(record));
-      if (entry == known.end())
-        fail("printf: a record's hash is not in the metadata");
-      format = entry->second;
-    } else {
-      format = peekString(record);
-      record = record.substr(llvm::alignTo(format.size() + 1, 8));
+    const bool isError = (control & 1) != 0;
+    if ((control & 2) == 0) {
+      printMessage(record, isError, text);
+      continue;
     }
-    ((control & 1) != 0 ? text.errors : text.output) += render(format, record);
+    const auto entry = known.find(take<uint64_t>(record));
+    if (entry == known.end())
+      fail("printf: a record's hash is not in the metadata");
+    (isError ? text.errors : text.output) += render(entry->second, record);
   }
 }
 

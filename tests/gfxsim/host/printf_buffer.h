@@ -5,6 +5,8 @@
 
 #include "tests/gfxsim/machine/memory.h"
 
+#include <llvm/ADT/StringRef.h>
+
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -17,6 +19,9 @@ struct PrintedText {
   std::string output;
   std::string errors;
 };
+
+/// Prints a format, padded to 8 bytes, with the arguments that follow it.
+void printMessage(llvm::StringRef message, bool isError, PrintedText &text);
 
 /// `formats` are the entries of `amdhsa.printf`.
 void printRecords(Memory &memory, uint64_t buffer, const std::vector<std::string> &formats,

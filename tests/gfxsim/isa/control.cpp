@@ -71,7 +71,8 @@ bool bindWait(Binding &binding) {
     vector = syntax.takeNumber("vmcnt").value_or(any);
     lds = scalar = syntax.takeNumber("lgkmcnt").value_or(any);
     syntax.take("expcnt");
-  } else if (name == "s_waitcnt_vmcnt" || name == "s_wait_loadcnt") {
+  } else if (isOneOf(name, "s_waitcnt_vmcnt s_wait_loadcnt s_wait_samplecnt")) {
+    // RDNA 4 counts samples apart. One queue for both can miss an early use, but invents none.
     vector = count;
   } else if (name == "s_waitcnt_lgkmcnt") {
     lds = scalar = count;
@@ -87,7 +88,7 @@ bool bindWait(Binding &binding) {
   } else if (name == "s_wait_idle") {
     vector = lds = scalar = 0;
   } else if (!isOneOf(name, "s_waitcnt_vscnt s_waitcnt_expcnt s_wait_storecnt s_wait_expcnt "
-                            "s_wait_samplecnt s_wait_bvhcnt")) {
+                            "s_wait_bvhcnt")) {
     return false;
   }
   binding.instruction.hazard.kind = Hazard::WaitForMemory;
@@ -166,8 +167,15 @@ bool bindWaveState(Binding &binding) {
       wave.machine.cycles += 64 * (periods(wave) & 127);
       wave.state = Wave::State::Yielded;
     });
-  if (name == "s_sendmsg" && syntax.take("sendmsg") == "MSG_DEALLOC_VGPRS")
+  const std::string message = name == "s_sendmsg" ? syntax.take("sendmsg").value_or("") : "";
+  if (message == "MSG_DEALLOC_VGPRS")
     return binding.bind(Unit::Control, [](Wave &) {});
+  if (message == "MSG_INTERRUPT")
+    return binding.bind(Unit::Control, [](Wave &wave) {
+      if (!wave.machine.onInterrupt)
+        fail("a wave sends an interrupt that the host does not expect");
+      wave.machine.onInterrupt();
+    });
   return false;
 }
 

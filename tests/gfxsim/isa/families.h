@@ -33,8 +33,12 @@ bool bindScalarMemory(Binding &binding);
 bool bindVectorAlu(Binding &binding);
 bool bindCrossLane(Binding &binding);
 bool bindVectorMemory(Binding &binding);
+bool bindImage(Binding &binding);
 bool bindLds(Binding &binding);
 bool bindMatrix(Binding &binding);
+
+/// Whether an atomic on memory or on an image has a result.
+bool takeReturnsOldValue(Syntax &syntax);
 
 /// The two halves of a VOPD instruction.
 void bindDualIssue(Binding &first, Binding &second);

@@ -52,9 +52,9 @@ void Program::bind(Instruction &instruction, uint32_t encoding) const {
   Syntax syntax(firstText, encoding, budget);
   Binding binding{syntax, target, laneCount, instruction};
   if (secondText.empty()) {
-    constexpr std::array families = {bindControl,   bindScalarAlu,   bindScalarMemory,
-                                     bindCrossLane, bindMatrix,      bindVectorAlu,
-                                     bindLds,       bindVectorMemory};
+    constexpr std::array families = {bindControl,   bindScalarAlu,    bindScalarMemory,
+                                     bindCrossLane, bindMatrix,       bindVectorAlu,
+                                     bindLds,       bindVectorMemory, bindImage};
     if (std::ranges::none_of(families, [&](auto *family) { return family(binding); }))
       fail("unknown instruction");
   } else {

@@ -170,6 +170,11 @@ Syntax::Syntax(StringRef text, uint32_t encoding, const RegisterBudget &budget)
     hasShortEncoding |= name.consume_back(suffix);
   mnemonic = name;
   for (const StringRef word : std::span(words).subspan(1)) {
+    if (StringRef list = word; unwrap(list, "[", "]")) { // an image's scattered address registers
+      for (const StringRef element : splitWords(list))
+        operands.push_back(parseOperand(element, budget).value_or(Operand()));
+      continue;
+    }
     if (const std::optional<Operand> parsed = parseOperand(word, budget)) {
       operands.push_back(*parsed);
       continue;

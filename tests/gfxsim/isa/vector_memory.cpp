@@ -207,12 +207,12 @@ std::optional<Access> parseAccess(StringRef name, const Target &target) {
   return std::nullopt;
 }
 
+} // namespace
+
 bool takeReturnsOldValue(Syntax &syntax) {
   return syntax.takeFlag("glc") || syntax.takeFlag("sc0") ||
          StringRef(syntax.take("th").value_or("")).contains("RETURN");
 }
-
-} // namespace
 
 bool bindVectorMemory(Binding &binding) {
   Syntax &syntax = binding.syntax;

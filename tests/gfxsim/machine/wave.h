@@ -10,6 +10,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 namespace gfxsim {
@@ -22,6 +23,8 @@ struct Machine {
   uint64_t cycles = 1 << 10;
   /// Rises whenever something happens that another wave could be waiting for.
   uint64_t progress = 0;
+  /// What the host does when a wave sends it an interrupt; empty if it expects none.
+  std::function<void()> onInterrupt;
 
   /// The constant 100 MHz clock, beside a shader clock of 2 GHz.
   uint64_t realTime() const { return cycles / 20; }
