@@ -166,10 +166,34 @@ def _async_writes() -> list[Case]:
     return cases
 
 
+def _matrices() -> list[Case]:
+    """Matrix instructions among waits, where a matrix unit may need a whole wave."""
+    sums = "{%o1, %o2, %o3, %o4}"
+    mma = f"""mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 {sums}, {{%i0, %i1, %i2, %o0}},
+        {{%i3, %i0}}, {sums};"""
+    arms = f"""setp.ne.u32 %p0, %warp, 1; @%p0 bra other; {mma} {put("%o1")} bar.sync 0; bra join;
+        other: {put("%i0")} bar.sync 0; join: rem.u32 %r1, %t, 61; {take("%r1")} bar.sync 0;
+        {mma}"""
+    produce = f"{mma} {put('%o2', '%r0')} bar.arrive 1, 64; bar.sync 2, 64;"
+    consume = f"bar.sync 1, 64; {take('%r0')} bar.arrive 2, 64; {mma}"
+    turns = f""".shared .u32 flag; st.shared.u32 [flag], 0; bar.sync 0; {PATIENCE} {mma}
+        sub.u32 %r2, 95, %t; shr.u32 %r2, %r2, 3;
+        {await_value("wait", "ld.acquire.cta.shared", "flag", "%r2")} and.b32 %r3, %lane, 24;
+        shl.b32 %r3, 0xff, %r3; bar.warp.sync %r3; add.u32 %r2, %r2, 1;
+        st.release.cta.shared.u32 [flag], %r2; bar.warp.sync -1; {mma}"""
+    pipeline = roles(32, rounds(3, produce, "produce"), rounds(3, consume, "consume"))
+    return [
+        Case("barrier_in_both_arms", rounds(3, arms), [TILE], THREADS),
+        Case("producer_and_consumer", pipeline, [TILE], 64),
+        Case("after_taking_turns", turns, block=THREADS),
+    ]
+
+
 def modules(seed: int) -> list[Module]:
     return [
         Module("own_ways", _random_cases(seed)),
         Module("corners", _corners()),
+        Module("with_matrices", _matrices(), "sm_80"),
         Module("cluster", _cluster(), "sm_90", "8.1"),
         Module("async_writes", _async_writes(), "sm_90", "8.1"),
     ]
