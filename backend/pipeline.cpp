@@ -51,6 +51,7 @@ constexpr Pass passes[] = {
 
     // From here on the IR is plain AMD code. Only this part depends on the level.
     {"optimize", optimize},
+    {"padded-copies", branchAroundPaddedCopies},
     {"pair-f32", pairSingles},
     {"local-arrays", indexLocalArrays},
     {"wide-indexing", restoreWideIndexing},

@@ -95,6 +95,14 @@ void makeSigned(IRBuilderBase &ir, Values &words, Values &partners) {
   partners.append(once);
 }
 
+Values addSaturating(IRBuilderBase &ir, ValueRange products, ValueRange addends) {
+  Values sums;
+  for (auto [product, addend] : llvm::zip_equal(products, addends))
+    sums.push_back(
+        ir.CreateBinaryIntrinsic(llvm::Intrinsic::sadd_sat, product, asInteger(ir, addend)));
+  return sums;
+}
+
 Values recode(IRBuilderBase &ir, ValueRange given, Encoding from, Encoding to) {
   Values words(given);
   if (to.isWidened && !from.isWidened)

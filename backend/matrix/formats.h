@@ -17,6 +17,10 @@ llvm::Value *toFnuz(llvm::IRBuilderBase &ir, llvm::Value *word);
 /// Rewrites a dot product so that `words`, which are u8, become s8. Both lists grow.
 void makeSigned(llvm::IRBuilderBase &ir, Values &words, Values &partners);
 
+/// `.satfinite` where the hardware lacks it. An instruction's products cannot overflow by
+/// themselves, so they are summed from zero, and `addends` come last.
+Values addSaturating(llvm::IRBuilderBase &ir, ValueRange products, ValueRange addends);
+
 /// How sums are held while they are in a matrix unit's layout.
 struct Encoding {
   bool isWidened = false;   // each f16x2 word as two f32

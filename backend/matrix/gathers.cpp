@@ -2,7 +2,6 @@
 #include "backend/matrix/shadows.h"
 
 #include <llvm/ADT/MapVector.h>
-#include <llvm/Transforms/Utils/Local.h>
 
 namespace backend::matrix {
 
@@ -24,10 +23,8 @@ llvm::SmallVector<Reader> readersOf(llvm::CallInst &gather) {
     if (!result)
       return {};
     allUses(*element, [&](const llvm::Use &use) {
-      auto *user = llvm::cast<Instruction>(use.getUser());
-      auto *phi = llvm::dyn_cast<llvm::PHINode>(user);
-      readers.push_back({&user->getOperandUse(use.getOperandNo()), result->index,
-                         phi ? phi->getIncomingBlock(use)->getTerminator() : user});
+      readers.push_back(
+          {&use.getUser()->getOperandUse(use.getOperandNo()), result->index, siteOf(use)});
       return true;
     });
   }

@@ -17,6 +17,8 @@ namespace backend::matrix {
 using llvm::IRBuilderBase;
 using llvm::Value;
 
+static constexpr unsigned unused = ~0U; // in a list of the lane's bits
+
 /// Applies `move` to each 32-bit word of an integer or a pointer.
 static Value *byWords(IRBuilderBase &ir, Value *value, llvm::function_ref<Value *(Value *)> move) {
   llvm::Type *type = value->getType();
@@ -129,23 +131,57 @@ Values Lanes::rotate(IRBuilderBase &ir, ValueRange values, llvm::ArrayRef<unsign
   Values rotated(values);
   for (auto [place, bit] : llvm::enumerate(bits)) {
     Values before = rotated;
-    for (unsigned index = 0; index < before.size(); ++index)
+    for (unsigned index = 0; bit != unused && index < before.size(); ++index)
       rotated[index] = choose(ir, {before[index], before[index ^ 1U << place]}, bit);
   }
   return rotated;
 }
 
+/// Trades each bit of the register's number for the given bit of the lane's, which is 4 or 5.
+Values Lanes::swap(IRBuilderBase &ir, ValueRange values, llvm::ArrayRef<unsigned> bits) {
+  Values swapped(values);
+  for (auto [place, bit] : llvm::enumerate(bits)) {
+    for (unsigned index = 0; bit != unused && index < swapped.size(); ++index) {
+      if (index >> place & 1)
+        continue;
+      Value *&low = swapped[index], *&high = swapped[index | 1U << place];
+      Value *both = ir.CreateIntrinsic(bit == 4 ? llvm::Intrinsic::amdgcn_permlane16_swap
+                                                : llvm::Intrinsic::amdgcn_permlane32_swap,
+                                       {}, {low, high, ir.getFalse(), ir.getFalse()});
+      low = ir.CreateExtractValue(both, 0);
+      high = ir.CreateExtractValue(both, 1);
+    }
+  }
+  return swapped;
+}
+
 /// `map` takes the `leaving` bits of the source lane from the `arriving` bits of the destination.
 Values Lanes::exchange(IRBuilderBase &ir, ValueRange values, LaneMap map,
                        llvm::ArrayRef<unsigned> leaving, llvm::ArrayRef<unsigned> arriving) {
-  Values moved = rotate(ir, values, leaving);
+  // gfx950 has an instruction for a trade with the lane's top bits, which spares both rotations.
+  bool canSwap = target.has("permlane32-swap") && values[0]->getType()->isIntegerTy(32);
+  llvm::SmallVector<unsigned, 4> rotatedBefore(leaving), rotatedAfter(arriving);
+  llvm::SmallVector<unsigned, 4> swappedBefore(leaving.size(), unused),
+      swappedAfter = swappedBefore;
+  for (size_t place = 0; canSwap && place < leaving.size(); ++place) {
+    if (leaving[place] >= 4)
+      swappedBefore[place] = leaving[place];
+    else if (arriving[place] >= 4)
+      swappedAfter[place] = arriving[place];
+    else
+      continue;
+    rotatedBefore[place] = rotatedAfter[place] = unused;
+  }
+
+  Values moved = rotate(ir, swap(ir, values, swappedBefore), rotatedBefore);
   for (auto [index, value] : llvm::enumerate(moved)) {
     map.flip = 0;
-    for (auto [place, bit] : llvm::enumerate(leaving))
-      map.flip |= (index >> place & 1) << bit;
+    for (auto [place, bit] : llvm::enumerate(rotatedBefore))
+      if (bit != unused)
+        map.flip |= (index >> place & 1) << bit;
     value = shuffle(ir, value, map);
   }
-  return rotate(ir, moved, arriving);
+  return swap(ir, rotate(ir, moved, rotatedAfter), swappedAfter);
 }
 
 /// The permutation of lanes that underlies a layout without copies, from new lanes to PTX's.

@@ -41,6 +41,7 @@ private:
 
   llvm::Value *invariant(llvm::IRBuilderBase &site, uint64_t key, Compute compute);
   Values rotate(llvm::IRBuilderBase &ir, ValueRange values, llvm::ArrayRef<unsigned> bits);
+  Values swap(llvm::IRBuilderBase &ir, ValueRange values, llvm::ArrayRef<unsigned> bits);
   Values exchange(llvm::IRBuilderBase &ir, ValueRange values, LaneMap map,
                   llvm::ArrayRef<unsigned> leaving, llvm::ArrayRef<unsigned> arriving);
 

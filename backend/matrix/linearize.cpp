@@ -52,7 +52,7 @@ public:
 
   /// Lanes that leave a loop early take its values along through phis, and so through slots.
   void closeLoops(const Uniformity &uniformity, const llvm::DominatorTree &dominators) {
-    for (Loop *loop : llvm::reverse(loops.getLoopsInPreorder())) {
+    for (Loop *loop : loops.getLoopsInPreorder()) {
       llvm::SmallVector<Loop::Edge> exits;
       loop->getExitEdges(exits);
       BasicBlock *latch = loop->getLoopLatch();

@@ -16,7 +16,7 @@ uint64_t Form::code() const {
 
 Form Form::fromCode(uint64_t code) {
   return {ptx::Type(code & 255), ptx::Type(code >> 8 & 255), ptx::Type(code >> 16 & 255),
-          uint16_t(code >> 24 & 255), ptx::Mod(code >> 32)};
+          uint16_t(code >> 24 & 255), ptx::Mod(code >> 32 & 0xffff)};
 }
 
 Values emitProduct(llvm::IRBuilderBase &ir, Form form, ValueRange rows, ValueRange columns,
@@ -114,6 +114,12 @@ bool allUses(const llvm::Value &value, llvm::function_ref<bool(const llvm::Use &
     return llvm::isa<llvm::BitCastInst>(use.getUser()) ? allUses(*use.getUser(), accepts)
                                                        : accepts(use);
   });
+}
+
+llvm::Instruction *siteOf(const llvm::Use &use) {
+  auto *user = llvm::cast<llvm::Instruction>(use.getUser());
+  auto *phi = llvm::dyn_cast<llvm::PHINode>(user);
+  return phi ? phi->getIncomingBlock(use)->getTerminator() : user;
 }
 
 llvm::Value *asInteger(llvm::IRBuilderBase &ir, llvm::Value *value) {

@@ -26,8 +26,9 @@ inline constexpr llvm::StringRef readLaneName = "ptx.matrix.read_lane";
 struct Form {
   ptx::Type a, b, sum;
   uint16_t depth;                  // blocks of each factor along k
-  ptx::Mod variant = ptx::Mod::Rn; // or, for single bits, `.and` or `.xor`
+  ptx::Mod variant = ptx::Mod::Rn; // or `.satfinite` on integers, or `.and` or `.xor` on bits
 
+  bool saturates() const { return variant == ptx::Mod::Satfinite; }
   unsigned sumWords() const { return sum == ptx::Type::F16 ? 1 : 2; }
   uint64_t code() const;
   static Form fromCode(uint64_t code);
@@ -68,6 +69,8 @@ std::optional<Result> asResult(llvm::Value *value, llvm::StringRef name);
 llvm::Value *withoutBitCasts(llvm::Value *value);
 /// Whether `accepts` holds for every use of `value`, looking through bit casts.
 bool allUses(const llvm::Value &value, llvm::function_ref<bool(const llvm::Use &)> accepts);
+/// The instruction before which `use` needs its value.
+llvm::Instruction *siteOf(const llvm::Use &use);
 /// The bits of a value, as an integer.
 llvm::Value *asInteger(llvm::IRBuilderBase &ir, llvm::Value *value);
 /// The bits of `words`, one after the other, as one value of `type`.

@@ -48,16 +48,17 @@ public:
     ir.SetInsertPoint(&product);
     Form form = Form::fromCode(codeOf(product));
     Values operands = operandsOf(product);
-    Values sums = asIntegers(ir, ValueRange(operands).take_back(form.sumWords()));
+    Values addends = asIntegers(ir, ValueRange(operands).take_back(form.sumWords()));
     Encoding encoding = {.isWidened = form.sum == Type::F16};
-    sums = recode(ir, sums, {}, encoding);
+    Values sums = form.saturates() ? Values(2, ir.getInt32(0)) : recode(ir, addends, {}, encoding);
     for (unsigned k = 0; k < form.depth; ++k) {
       Values rows = fetch(operands[k], form.a, rowLayout)[0];
       for (auto [sum, columns] :
            llvm::zip_equal(sums, fetch(operands[form.depth + k], form.b, columnLayout)))
         sum = dot(form, rows, columns, sum);
     }
-    replaceResults(product, recode(ir, sums, encoding, {}));
+    replaceResults(product, form.saturates() ? addSaturating(ir, sums, addends)
+                                             : recode(ir, sums, encoding, {}));
   }
 
 private:

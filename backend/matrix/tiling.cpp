@@ -29,7 +29,6 @@ namespace {
 
 constexpr size_t searchWindow = 128; // products
 constexpr unsigned hoistDepth = 48;
-constexpr uint64_t largeFlag = uint64_t(1) << 48;
 
 struct Product {
   CallInst *call; // null once it is in a tile
@@ -302,8 +301,9 @@ private:
       Values operands = rows[warp];
       operands.append(columns[warp]);
       operands.append(sums[warp]);
-      sums[warp] = emitOperation(ir, tileName, plan.form.code() | (plan.columns == 4) * largeFlag,
-                                 operands, wordType, sums[warp].size());
+      sums[warp] =
+          emitOperation(ir, tileName, plan.form.code() | (plan.columns == 4) * largeTileFlag,
+                        operands, wordType, sums[warp].size());
     }
     gatherSums(plan, grid, sums);
   }
@@ -345,8 +345,8 @@ CallInst *feedingTile(const CallInst &tile, ValueRange sums) {
 
 Plan planOf(const Job &job, const CallInst &tile) {
   uint64_t code = codeOf(tile);
-  return *planFor(job, Form::fromCode(code & ~largeFlag),
-                  code & largeFlag ? TileSize::Large : TileSize::Small);
+  return *planFor(job, Form::fromCode(code),
+                  code & largeTileFlag ? TileSize::Large : TileSize::Small);
 }
 
 /// Any order of k serves, so two steps of a chain make one step of twice the depth.
@@ -358,7 +358,8 @@ void joinSteps(const Job &job, llvm::Function &function) {
     if (!previous)
       continue;
     TileOperands earlier = operandsOfTile(*previous, plan);
-    if (plan.isPacked() || !hasDeeperInstruction(plan, earlier.rows.size()))
+    if (plan.isPacked() || plan.form.saturates() ||
+        !hasDeeperInstruction(plan, earlier.rows.size()))
       continue;
     Values operands;
     for (const Values *part :

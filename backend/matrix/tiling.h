@@ -8,7 +8,9 @@
 
 namespace backend::matrix {
 
+/// Takes one warp's rows, columns and sums. Its code is that of a Form, perhaps with the flag.
 inline constexpr llvm::StringRef tileName = "ptx.matrix.tile";
+inline constexpr uint64_t largeTileFlag = uint64_t(1) << 48;
 
 /// Replaces each product that the unit can compute by a part of a tile, with a conversion around
 /// every operand and result.

@@ -7,6 +7,7 @@
 #include "backend/matrix/whole_waves.h"
 #include "backend/passes/placeholder.h"
 #include "backend/warp/collective.h"
+#include "backend/warp/lanes.h"
 
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
@@ -130,6 +131,12 @@ void addTwins(const Job &job, llvm::Function &kernel) {
   Values byAxis(3);
   for (unsigned axis : axes)
     byAxis[axis] = ir.CreateAnd(ir.CreateLShr(packed, indexBits * axis), mask);
+
+  // A partial warp executes no matrix instruction, and extra lanes would disturb its votes.
+  Value *isHalf = ir.CreateICmpEQ(waveBallot(ir, job.target, isReal), ir.getInt64(0xffffffff));
+  Value *leaves = ir.CreateNot(ir.CreateOr(isReal, isHalf));
+  Instruction *end = llvm::SplitBlockAndInsertIfThen(leaves, ir.GetInsertPoint(), true);
+  llvm::ReplaceInstWithInst(end, llvm::ReturnInst::Create(kernel.getContext()));
 
   for (Instruction *index : indices) {
     index->replaceAllUsesWith(byAxis[*axisOf(*index)]);

@@ -132,7 +132,7 @@ Value *emitWmma(llvm::IRBuilderBase &ir, const Plan &plan, ID id, ValueRange row
                 ir.getInt1(isSigned(plan.a)),
                 operands[1],
                 sums,
-                ir.getFalse()};
+                ir.getInt1(plan.form.saturates())};
   else if (plan.sum == F16)
     operands.push_back(ir.getInt1(isHighHalf));
   return ir.CreateIntrinsic(id, {sums->getType(), factor}, operands);
@@ -228,6 +228,9 @@ Values emitTile(llvm::IRBuilderBase &ir, const Plan &plan, ValueRange rows, Valu
                         : plan.sum == F64 ? ir.getDoubleTy()
                                           : ir.getInt32Ty();
   Value *total = joinWords(ir, sums, vectorOf(element, sums));
+  bool addsLast = plan.form.saturates() && plan.warps() == 2;
+  if (addsLast)
+    total = llvm::Constant::getNullValue(total->getType());
   for (size_t start = 0; start < rows.size();) {
     const UnitInstruction &instruction = *instructionFor(plan, rows.size() - start);
     auto piece = [&](ValueRange words) {
@@ -245,7 +248,8 @@ Values emitTile(llvm::IRBuilderBase &ir, const Plan &plan, ValueRange rows, Valu
           emitWmma(ir, plan, id, piece(rows), piece(columns.drop_front(rows.size())), total, true);
     start += instruction.words;
   }
-  return splitWords(ir, total, sums[0]->getType());
+  Values words = splitWords(ir, total, sums[0]->getType());
+  return addsLast ? addSaturating(ir, words, sums) : words;
 }
 
 } // namespace backend::matrix

@@ -1,8 +1,10 @@
 // Expands the matrix placeholders. docs/matrix.md tells the whole story.
 #include "backend/lower/thread.h"
 #include "backend/matrix/conversions.h"
+#include "backend/matrix/halves.h"
 #include "backend/matrix/loads.h"
 #include "backend/matrix/portable.h"
+#include "backend/matrix/saturation.h"
 #include "backend/matrix/shadows.h"
 #include "backend/matrix/tiling.h"
 #include "backend/matrix/units.h"
@@ -50,6 +52,8 @@ public:
 
   void run() {
     prepareLoops();
+    rejoinHalves(function, loops);
+    removeDeadCode(function);
     bool usesUnit = canUseUnit();
     Team team = usesUnit && job.target.waveSize != warpSize ? Team::Wave : Team::Warp;
     Uniformity uniformity(job, function);
@@ -71,6 +75,8 @@ public:
     removeDeadCode(function);
     chooseLayouts(flow);
     expandConversions(flow);
+    if (team == Team::Wave)
+      saturateLazily(function);
     expandTiles(job, function);
     expandLaneReads();
     if (needsTwins && !needsLine)
@@ -93,7 +99,6 @@ private:
     for (llvm::BasicBlock &block : function)
       if (block.getSinglePredecessor())
         llvm::FoldSingleEntryPHINodes(&block);
-    removeDeadCode(function);
   }
 
   bool canUseUnit() const {

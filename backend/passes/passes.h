@@ -88,6 +88,9 @@ void spareLeaderAtomics(Job &job);
 /// Turns the collectives into the target's operations.
 void expandCollectives(Job &job);
 
+/// Puts one branch around each run of `cp.async` that copies or pads under the same condition.
+void branchAroundPaddedCopies(Job &job);
+
 // Matrices.
 
 /// Expands the `ptx.matrix.*` placeholders, on the matrix unit where there is one for them.

@@ -6,6 +6,7 @@ import csv
 import importlib.util
 import subprocess
 import sys
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from report import beside, print_table
 from suite import Suite
 
 WITHOUT_UNIT = "gfx1030"
+FP8_KERNELS = ("gemm_e4m3", "gemm_e5m2")
 NATIVE_FP8 = ("gfx950", "gfx1201")  # elsewhere Triton converts in software, which flatters us
 OPTIMIZATIONS = (
     "shadow-layout",
@@ -49,28 +51,27 @@ def _count(measurement: Measurement) -> str:
 
 def tiles(bench: Bench) -> None:
     """the Triton kernels beside Triton's own builds for AMD"""
-    ours = bench.ours("tiles")
-    native = bench.measure("tiles", partial(_compile_with_triton, bench))
-    targets = [arch for arch in bench.targets if arch != WITHOUT_UNIT]
-    ratios: dict[str, list[object]] = {name: [name] for name in ours[bench.targets[0]]}
-    means: list[object] = ["geometric mean"]
-    for arch in targets:
-        counted = {
-            name: each
-            for name, each in ours[arch].items()
-            if arch in NATIVE_FP8 or name not in ("gemm_e4m3", "gemm_e5m2")
-        }
-        rows = []
-        for name, each in ours[arch].items():
-            base = native[arch][name]
-            ratio = each.instructions / base.instructions
-            ratios[name].append(ratio if name in counted else f"({ratio:.2f})")
-            rows.append([name, _count(each), _count(base), beside(each.vgprs, base.vgprs)])
-        heads = [arch, "ours", "Triton", "VGPRs"]
-        print_table("Instructions executed (waves on each SIMD)", heads, rows)
-        means.append(mean_ratio(counted, native[arch]) if counted else "")
-    title = "Instructions executed, over Triton's; those in brackets are not in the mean"
-    print_table(title, ["kernel", *targets], [*ratios.values(), means])
+    names = [suite.ptx.stem for suite in bench.suites("tiles")]
+    columns: dict[str, list[object]] = {}
+    for arch in (arch for arch in bench.targets if arch != WITHOUT_UNIT):
+        counted = [name for name in names if arch in NATIVE_FP8 or name not in FP8_KERNELS]
+        if not counted:
+            continue
+        one_target = replace(bench, targets=[arch], only=counted)
+        ours = one_target.ours("tiles")[arch]
+        native = one_target.measure("tiles", partial(_compile_with_triton, bench))[arch]
+        print_table(
+            "Instructions executed (waves on each SIMD)",
+            [arch, "ours", "Triton", "VGPRs"],
+            (
+                [name, _count(each), _count(native[name]), beside(each.vgprs, native[name].vgprs)]
+                for name, each in ours.items()
+            ),
+        )
+        ratios = {name: ours[name].instructions / native[name].instructions for name in ours}
+        columns[arch] = [*(ratios.get(name, "") for name in names), mean_ratio(ours, native)]
+    rows = zip([*names, "geometric mean"], *columns.values())
+    print_table("Instructions executed, over Triton's", ["kernel", *columns], rows)
 
 
 def matrix_work(bench: Bench) -> None:

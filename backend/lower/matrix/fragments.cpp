@@ -28,8 +28,10 @@ unsigned depthOf(Type type, unsigned k) {
 }
 
 Form formOf(const ptx::Instruction &instruction, Type a, Type b, Type sum) {
-  return {a, b, sum, uint16_t(depthOf(a, instruction.shape.k)),
-          instruction.which({Mod::And, Mod::Xor}).value_or(Mod::Rn)};
+  Form form = {a, b, sum, uint16_t(depthOf(a, instruction.shape.k))};
+  if (sum == Type::S32)
+    form.variant = instruction.which({Mod::Satfinite, Mod::And, Mod::Xor}).value_or(Mod::Rn);
+  return form;
 }
 
 /// A product of f64 with directed rounding, which no matrix unit has: a chain with k ascending.
@@ -55,22 +57,16 @@ static Values directedProduct(Emitter &e, ValueRange rows, ValueRange columns, V
 }
 
 Values multiply(Emitter &e, Form form, ValueRange a, ValueRange b, ValueRange c) {
-  // The products alone cannot overflow, so adding C last saturates as one exact sum would.
-  bool saturates = form.sum == Type::S32 && e.current->has(Mod::Satfinite);
-  Values zeros(c.size(), e.ir.getInt32(0)), d;
+  Values d;
   unsigned halves = a.size() / form.depth;
   for (unsigned half = 0; half < halves; ++half) {
     Values rows;
     for (unsigned k = 0; k < form.depth; ++k)
       rows.push_back(a[k * halves + half]);
-    ValueRange sums =
-        (saturates ? ValueRange(zeros) : c).slice(half * form.sumWords(), form.sumWords());
+    ValueRange sums = c.slice(half * form.sumWords(), form.sumWords());
     d.append(roundingOf(*e.current) == Rounding::Nearest ? emitProduct(e.ir, form, rows, b, sums)
                                                          : directedProduct(e, rows, b, sums));
   }
-  if (saturates)
-    for (auto [sum, addend] : llvm::zip_equal(d, c))
-      sum = e.ir.CreateBinaryIntrinsic(llvm::Intrinsic::sadd_sat, sum, addend);
   return d;
 }
 

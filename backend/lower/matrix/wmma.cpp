@@ -1,6 +1,7 @@
 // `wmma`. PTX calls the layout of its fragments unspecified, but programs rely on the one that
 // NVIDIA's hardware has: the blocks of `mma.m16n8`, one fragment after another. m8n32k16 is
 // m32n8k16 transposed, and f16 factors repeat until they fill eight registers.
+#include "backend/lower/integer/operations.h"
 #include "backend/lower/matrix/fragments.h"
 #include "backend/lower/rules.h"
 
@@ -46,6 +47,10 @@ public:
       Values runs;
       for (unsigned run = 0; run < runCount(); ++run)
         runs.push_back(ir.CreateAlignedLoad(runType(), runAddress(block, run), runAlignment()));
+      // As a vector, two halves become a pair of `d16` loads that LLVM 22's verifier rejects.
+      if (runBits() == 16)
+        runs = {permuteBytes(ir, ir.CreateZExt(runs[1], ir.getInt32Ty()),
+                             ir.CreateZExt(runs[0], ir.getInt32Ty()), ir.getInt32(0x05040100))};
       Value *all = joinWords(ir, runs, ir.getIntNTy(bits * blockColumns / 4));
       words.append(splitWords(ir, all, ir.getIntNTy(std::max(bits, 32U))));
     }

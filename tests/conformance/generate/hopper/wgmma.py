@@ -55,6 +55,10 @@ class Form:
         return 3 if self.scenario.startswith("shifted") else 0
 
     @property
+    def shared(self) -> int:
+        return AREA * (1 + self.groups) + 1024 * bool(self.shift)
+
+    @property
     def groups(self) -> int:
         return 2 if self.scenario == "two_warpgroups" else 1
 
@@ -86,7 +90,7 @@ def _multiply(form: Form, d: Fragment, step: int) -> list[str]:
 
 
 def _kernel(form: Form) -> str:
-    d, size = Fragment("d", form.d, form.n // 2), AREA * (1 + form.groups)
+    d, size = Fragment("d", form.d, form.n // 2), form.shared
     body = [f".shared .align 1024 .b8 tile[{size}];", d.declare(), ".reg .pred %keep;"]
     body += [".reg .b32 %start, %group;", ".reg .b64 %a_descriptor, %b_descriptor;"]
     body += copy("fill", "tile", "%memory_at", size, 128 * form.groups)
@@ -167,7 +171,7 @@ def _suite(forms: list[Form], seed: int) -> Module:
     for form in forms:
         threads, count = 128 * form.groups, 64 * form.n * form.groups
         given = []
-        for role, kind, size in (("memory", form.b, AREA * (1 + form.groups)), ("a", form.a, AREA)):
+        for role, kind, size in (("memory", form.b, form.shared), ("a", form.a, AREA)):
             random = data.random_for(seed, role)
             values = data.factors(random, size * 8 // BITS[kind], kind)
             given.append(source(encode(values, kind)))

@@ -37,6 +37,8 @@ class Loop:
 def _fetch(loop: Loop) -> list[str]:
     """Fills %f0 to %f7 with two of A, and %f8 to %f15 with four of B. Warps differ only in A."""
     lines = ["mad.lo.u32 %from_a, %trip, 32, %a_base;", "mad.lo.u32 %from_b, %trip, 32, %b_base;"]
+    if loop.flow == "saturating":
+        lines = ["mov.u32 %from_a, %a_base;", "mov.u32 %from_b, %b_base;"]
     places = [f"%from_{side}+{offset}" for side in "ab" for offset in (0, 1280)]
     for i, place in enumerate(places):
         four = [f"%f{4 * i + j}" for j in range(4)]
@@ -55,7 +57,8 @@ def _fetch(loop: Loop) -> list[str]:
 
 def _multiply(loop: Loop, rows: tuple[int, ...] = (0, 1)) -> list[str]:
     types = f"{loop.sum}.{loop.factor}.{loop.factor}.{loop.sum}"
-    opcode = f"mma.sync.aligned.m16n8k{256 // BITS[loop.factor]}.row.col.{types}"
+    opcode = f"mma.sync.aligned.m16n8k{256 // BITS[loop.factor]}.row.col"
+    opcode += f"{'.satfinite' * (loop.flow == 'saturating')}.{types}"
     lines = []
     for i, j in product(rows, range(4)):
         a, b = (f"%f{4 * i + k}" for k in range(4)), (f"%f{8 + 2 * j + k}" for k in range(2))
@@ -85,6 +88,7 @@ BEFORE_LOOP = {
     "selp.b32 %a_base, 0x7fff0003, %a_base, %p; @%p bra done;",
     "partial_warp": "mov.u32 %t, %ntid.x; shr.u32 %t, %t, 5; setp.eq.u32 %p, %warp, %t;"
     "@%p bra done;",
+    "saturating": "add.u32 %trips, %trips, 1050;",  # after which about half of the sums overflow
     "two_entries": "setp.eq.u32 %p, %warp, 1; @%p bra next;",
 }
 AFTER_LOOP = {
@@ -132,6 +136,7 @@ LOOPS = [
     *(Loop(flow="partial_warp", threads=threads) for threads in (48, 80)),
     Loop("transposed", "trips_by_warp", sum="f16", threads=128),
     Loop(factor="u8", sum="s32"),
+    Loop(flow="saturating", factor="u8", sum="s32", threads=32),
     Loop(factor="s4", sum="s32"),
     Loop(factor="e5m2", sum="f16"),
     Loop("words", factor="e4m3"),
@@ -143,7 +148,10 @@ def suites(seed: int) -> dict[str, Module]:
     for loop in LOOPS:
         random, count = data.random_for(seed, loop.factor), TILE * 8 // BITS[loop.factor]
         draw = data.factors if loop.sum == "s32" else lambda r, n, _: data.integers(r, n, 1)
-        memory = source(encode(draw(random, count, loop.factor), loop.factor))
+        values = draw(random, count, loop.factor)
+        if loop.flow == "saturating":
+            values = 250 + values % 6
+        memory = source(encode(values, loop.factor))
         out = result(loop.threads * 8 * loop.sums[0].size, **data.exact(loop.sum))
         module.text.append(_kernel(loop))
         module.case(loop.name, [memory, out, updated(np.zeros(2, np.uint32))], block=loop.threads)
