@@ -91,7 +91,10 @@ class Checker:
         return rows
 
     def _excerpt(self, messages: str) -> str:
-        lines = messages.splitlines()
+        # The machine verifier lists the whole function before it says what is wrong.
+        lines = (
+            re.sub(r"(?ms)^# After .*?^# End machine code.*?$", "", messages).strip().splitlines()
+        )
         limit = 40 if self.verbose else 6
         rest = [f"... and {len(lines) - limit} more lines"] if len(lines) > limit else []
         return "\n".join(line[:300] for line in lines[:limit] + rest)

@@ -152,7 +152,8 @@ def _async_writes() -> list[Case]:
         "red.async.min": (4, f"red.async.relaxed.cluster.{signals}.min.s32 [%r2], %t, [%r1];"),
     }
     cases = [
-        Case(name, f"{start} mbarrier.arrive.expect_tx.shared.b64 _, [gate], {size}; {write} {finish}",
+        Case(name,
+             f"{start} mbarrier.arrive.expect_tx.shared.b64 _, [gate], {size}; {write} {finish}",
              [TILE], directives=".reqnctapercluster 1")
         for name, (size, write) in writes.items()
     ]  # fmt: skip

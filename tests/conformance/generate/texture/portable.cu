@@ -12,13 +12,13 @@ using Texture = cudaTextureObject_t;
 using Surface = cudaSurfaceObject_t;
 #endif
 
-#define KERNEL(name, Handle) \
-    extern "C" __global__ void name(const float4* in, float4* out, Handle image)
-#define FETCH(name, expression)            \
-    KERNEL(name, Texture) {                \
-        float4 at = in[threadIdx.x];       \
-        out[threadIdx.x] = expression;     \
-    }
+#define KERNEL(name, Handle)                                                                       \
+  extern "C" __global__ void name(const float4 *in, float4 *out, Handle image)
+#define FETCH(name, expression)                                                                    \
+  KERNEL(name, Texture) {                                                                          \
+    float4 at = in[threadIdx.x];                                                                   \
+    out[threadIdx.x] = expression;                                                                 \
+  }
 #define INT __float_as_int
 
 FETCH(linear, tex1Dfetch<float4>(image, INT(at.x)))
@@ -37,8 +37,8 @@ FETCH(gather, tex2Dgather<float4>(image, at.x, at.y, 1))
 #endif
 
 KERNEL(surface, Surface) {
-    float4 at = in[threadIdx.x], texel;
-    surf2Dread(&texel, image, INT(at.x), INT(at.y));
-    out[threadIdx.x] = texel;
-    surf2Dwrite(make_float4(texel.w, texel.x, at.z, texel.y), image, INT(at.x), INT(at.y));
+  float4 at = in[threadIdx.x], texel;
+  surf2Dread(&texel, image, INT(at.x), INT(at.y));
+  out[threadIdx.x] = texel;
+  surf2Dwrite(make_float4(texel.w, texel.x, at.z, texel.y), image, INT(at.x), INT(at.y));
 }

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Compares which instructions our checker and NVIDIA's ptxas accept. Needs the CUDA toolkit.
 
-    tests/ptxas/compare.py --count 20000 --seed 1
+    tests/ptxas/disagreements.py --count 20000 --seed 1
 
 Half of the instructions are written from the instruction table, and half are mutations of such.
 Each disagreement is printed with the message of the side that refused.
