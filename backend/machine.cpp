@@ -33,6 +33,9 @@ const llvm::Target &amdgcn() {
     LLVMInitializeAMDGPUAsmParser();
     // LLVM would put local arrays in LDS, whose layout is ours.
     setLlvmOption("disable-promote-alloca-to-lds", "true");
+    // For (x & 0xffffff) * y + z in 64 bits this pass picks a 24-bit multiply, so the mask is
+    // dropped, and LLVM 22 then selects a 32-bit one. Selection finds 24-bit multiplies itself.
+    setLlvmOption("amdgpu-codegenprepare-mul24", "false");
     std::string error;
     return llvm::TargetRegistry::lookupTarget(triple(), error);
   }();
