@@ -37,7 +37,7 @@ static Need needOfConversion(const Instruction &instruction) {
     return Need::Keeping;
   if (from == Type::F64 && to == Type::F16) // by way of f32
     return instruction.which({Mod::Rm, Mod::Rp}) ? Need::Keeping : Need::Nothing;
-  if (!usesSingleMode(from) && !(from == Type::F64 && usesSingleMode(to)))
+  if (!usesSingleMode(from) && (from != Type::F64 || !usesSingleMode(to)))
     return Need::Nothing;
 
   bool isDirected = instruction.which({Mod::Rm, Mod::Rp, Mod::Rmi, Mod::Rpi}).has_value();
@@ -110,7 +110,7 @@ void chooseDenormalMode(Job &job) {
     }
   // A switch costs about as much as flushing one operation in software. LLVM's division switches
   // the mode too, and a switch of ours that it scheduled inside would end its own too early.
-  job.flushesSingles = flushing > switching && !(switching > 0 && divides);
+  job.flushesSingles = flushing > switching && (switching == 0 || !divides);
 }
 
 } // namespace backend

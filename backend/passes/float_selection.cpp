@@ -40,15 +40,27 @@ static void keepBothRoundings(FPTruncInst &conversion) {
         0, IRBuilder<>(&conversion).CreateUnaryIntrinsic(Intrinsic::canonicalize, source));
 }
 
+// Whether code generation might know the value, or the integer that it was made from.
+static bool mayBeSeenThrough(Value *value) {
+  while (!isa<Constant, SIToFPInst, UIToFPInst, LoadInst>(value)) {
+    auto *intrinsic = dyn_cast<IntrinsicInst>(value);
+    if (!isa<UnaryInstruction>(value) && (!intrinsic || intrinsic->arg_size() != 1))
+      return false;
+    value = cast<User>(value)->getOperand(0);
+  }
+  auto *load = dyn_cast<LoadInst>(value);
+  return !load || load->getPointerAddressSpace() == PrivateSpace;
+}
+
 // The hardware's conversions to 32-bit integers saturate and turn NaN into 0, but LLVM adds six
-// instructions to do so again. Its plain conversion is that one instruction. Out of range it is
-// poison, which the fence keeps LLVM from knowing and the freeze from spreading.
+// instructions to do so again. Its plain conversion is that one instruction, and poison out of
+// range, so it serves where the optimiser has left nothing to fold. An arithmetic fence cannot hide
+// the operand instead: LLVM 22 gives a uniform one a scalar register that it cannot fill.
 static void trustHardwareSaturation(IntrinsicInst &conversion) {
   Value *source = conversion.getArgOperand(0);
-  if (!conversion.getType()->isIntegerTy(32))
+  if (!conversion.getType()->isIntegerTy(32) || mayBeSeenThrough(source))
     return;
   IRBuilder<> ir(&conversion);
-  source = ir.CreateArithmeticFence(source, source->getType());
   bool isSigned = conversion.getIntrinsicID() == Intrinsic::fptosi_sat;
   conversion.replaceAllUsesWith(ir.CreateFreeze(ir.CreateCast(
       isSigned ? Instruction::FPToSI : Instruction::FPToUI, source, conversion.getType())));
@@ -112,7 +124,8 @@ void steerFloatSelection(Job &job) {
         keepBothRoundings(*conversion);
       else if (instruction.getOpcode() == Instruction::FDiv && instruction.getType()->isDoubleTy())
         divideDoubles(instruction);
-      else if (match(&instruction, m_CombineOr(m_Intrinsic<Intrinsic::fptosi_sat>(),
+      else if (job.options.optimizationLevel >= 2 &&
+               match(&instruction, m_CombineOr(m_Intrinsic<Intrinsic::fptosi_sat>(),
                                                m_Intrinsic<Intrinsic::fptoui_sat>())))
         trustHardwareSaturation(cast<IntrinsicInst>(instruction));
       else if (job.target.generation < 12 && isExtreme(&instruction))

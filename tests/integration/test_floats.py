@@ -299,6 +299,20 @@ class FloatTest(ToolTest):
         cases += [narrowing(*x) for x in product(("f16", "bf16"), ("f32", "f64"), ROUNDINGS)]
         self.check([*cases, bfloat_fma()])
 
+    def test_conversions_to_integers_saturate_whatever_their_source(self):
+        rows = [(n % 2**32,) for n in (-(2**31), -70000, -1, 0, 5, 2**31 - 1)]
+        numbers = [n - (n >> 31 << 32) for (n,) in rows]
+        code = ".reg .f64 %x;\ncvt.rn.f64.s32 %x, %a;\n{}cvt.rzi.u32.f64 %d, %x;"
+        scaled = Form("scaled", "s32 -> u32", code.format("mul.f64 %x, %x, 3.0;\n"), rows)
+        saturated = [min(max(3 * n, 0), 2**32 - 1) for n in numbers]
+        self.check(
+            [
+                (Form("back", "s32 -> u32", code.format(""), rows), [max(n, 0) for n in numbers]),
+                (scaled, saturated),
+                (forms.uniform(scaled, len(rows)), saturated),
+            ]
+        )
+
     def test_fusion_follows_one_rule_at_every_level(self):
         rng, f = Random(f"{SEED} fusion"), values.F32
         rows = [tuple(f.draw(rng, -1, 1) for _ in range(3)) for _ in range(ROWS)]
