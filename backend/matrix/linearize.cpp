@@ -176,6 +176,8 @@ private:
     BasicBlock *after = newBlock();
     ir.CreateCondBr(any(read(loop.getHeader())), head, after);
     ir.SetInsertPoint(after);
+    // It is false by now; saying so spares an outer loop a phi, on which LLVM's verifier trips.
+    ir.CreateStore(ir.getFalse(), slots[loop.getHeader()]);
   }
 
   void emitBlock(BasicBlock &block) {
