@@ -128,7 +128,9 @@ def add(a: Number, b: Number, rounding: str) -> Number:
 def divide(a: Number, b: Number) -> Number:
     if b.is_nan:
         return NAN
-    inverse = Fraction(0) if not b.is_finite else 1 / b.size if b.size else math.inf
+    if isinstance(b.size, float):
+        return multiply(a, Number(b.negative, Fraction(0)))
+    inverse: Fraction | float = 1 / b.size if b.size else math.inf
     return multiply(a, Number(b.negative, inverse))
 
 
