@@ -14,6 +14,7 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
+#include <llvm/IR/ReplaceConstant.h>
 #include <llvm/Support/KnownBits.h>
 
 namespace backend {
@@ -138,8 +139,10 @@ void retarget(Instruction *flat, Value *specific) {
     } else if (auto *step = llvm::dyn_cast<llvm::GetElementPtrInst>(user);
                step && step->getSourceElementType()->isIntegerTy(8)) {
       llvm::Type *indexType = user->getDataLayout().getIndexType(specific->getType());
-      retarget(step, ir.CreatePtrAdd(specific, ir.CreateSExtOrTrunc(step->getOperand(1), indexType)));
-    } else if (id == llvm::Intrinsic::amdgcn_is_shared || id == llvm::Intrinsic::amdgcn_is_private) {
+      retarget(step,
+               ir.CreatePtrAdd(specific, ir.CreateSExtOrTrunc(step->getOperand(1), indexType)));
+    } else if (id == llvm::Intrinsic::amdgcn_is_shared ||
+               id == llvm::Intrinsic::amdgcn_is_private) {
       unsigned tested = id == llvm::Intrinsic::amdgcn_is_shared ? SharedSpace : PrivateSpace;
       user->replaceAllUsesWith(ir.getInt1(space == tested));
     }
@@ -159,7 +162,31 @@ std::vector<llvm::IntToPtrInst *> unresolvedPointers(llvm::Module &module) {
   return casts;
 }
 
+void collectSpaceCasts(Value *value, llvm::SetVector<llvm::Constant *> &casts) {
+  auto *expression = llvm::dyn_cast<llvm::ConstantExpr>(value);
+  if (!expression)
+    return;
+  if (expression->getOpcode() == Instruction::AddrSpaceCast &&
+      expression->getOperand(0)->getType()->getPointerAddressSpace() == SharedSpace)
+    casts.insert(expression);
+  for (Value *operand : expression->operands())
+    collectSpaceCasts(operand, casts);
+}
+
+/// Inlining folds the `cvta` of a shared variable into a constant, and origins are found only for
+/// instructions.
+void unfoldSharedAddresses(llvm::Module &module) {
+  llvm::SetVector<llvm::Constant *> casts;
+  for (llvm::Function &function : module)
+    for (Instruction &instruction : llvm::instructions(function))
+      for (Value *operand : instruction.operands())
+        collectSpaceCasts(operand, casts);
+  llvm::convertUsersOfConstantsToInstructions(casts.getArrayRef(), nullptr,
+                                              /*RemoveDeadConstants=*/false);
+}
+
 bool rebuildPointers(llvm::Module &module) {
+  unfoldSharedAddresses(module);
   std::vector<llvm::IntToPtrInst *> casts = unresolvedPointers(module);
   if (casts.empty())
     return false;
