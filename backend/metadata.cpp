@@ -21,8 +21,8 @@ llvm::Expected<const Elf::Elf_Shdr *> noteSection(const Elf &elf) {
 void writeNote(llvm::raw_ostream &out, llvm::StringRef document) {
   constexpr llvm::StringLiteral owner = "AMDGPU";
   llvm::support::endian::Writer writer(out, llvm::endianness::little);
-  writer.write<uint32_t>({owner.size() + 1, uint32_t(document.size()),
-                          llvm::ELF::NT_AMDGPU_METADATA});
+  writer.write<uint32_t>(
+      {owner.size() + 1, uint32_t(document.size()), llvm::ELF::NT_AMDGPU_METADATA});
   (out << owner).write_zeros(2);
   (out << document).write_zeros(llvm::offsetToAlignment(document.size(), llvm::Align(4)));
 }

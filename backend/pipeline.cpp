@@ -2,9 +2,9 @@
 #include "backend/compile.h"
 #include "backend/lower/symbols.h"
 #include "backend/machine.h"
-#include "backend/tuning.h"
 #include "backend/passes/passes.h"
 #include "backend/resources.h"
+#include "backend/tuning.h"
 
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>

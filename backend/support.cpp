@@ -76,9 +76,9 @@ std::vector<Refusal> refusalsOfLaunch(const ir::Program &program, const ir::Kern
     if (variable.space == ptx::Space::Shared)
       sharedBytes += variable.size;
     if (variable.space == ptx::Space::Local && variable.size > localMemoryLimit)
-      refusals.push_back({variable.range,
-                          fmt::format("'{}' needs {} bytes of local memory, but a thread has {}",
-                                      variable.name.str(), variable.size, localMemoryLimit)});
+      refusals.push_back(
+          {variable.range, fmt::format("'{}' needs {} bytes of local memory, but a thread has {}",
+                                       variable.name.str(), variable.size, localMemoryLimit)});
     if (variable.space == ptx::Space::Local && !variable.owner)
       refusals.push_back({variable.range, "cannot translate a '.local' variable at module scope; "
                                           "declare it in the function that uses it"});

@@ -36,9 +36,8 @@ template <typename Id> void sortUnique(std::vector<Id> &ids) {
 }
 
 bool haveSameSizes(llvm::ArrayRef<ptx::Parameter> a, llvm::ArrayRef<ptx::Parameter> b) {
-  return llvm::equal(a, b, [](const ptx::Parameter &x, const ptx::Parameter &y) {
-    return x.size == y.size;
-  });
+  return llvm::equal(
+      a, b, [](const ptx::Parameter &x, const ptx::Parameter &y) { return x.size == y.size; });
 }
 
 /// Whether the instruction depends on where the constant variables lie as a whole.

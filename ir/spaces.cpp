@@ -71,8 +71,7 @@ const Operand *genericBase(const ptx::Instruction &instruction) {
 class RegisterForms {
 public:
   explicit RegisterForms(const ptx::Function &function)
-      : function(function), forms(function.registers.size()),
-        readers(function.registers.size()) {
+      : function(function), forms(function.registers.size()), readers(function.registers.size()) {
     for (const ptx::Parameter &parameter : function.signature.parameters)
       define(parameter.storage, Form::Unknown);
     for (const ptx::Instruction &instruction : function.body)

@@ -15,9 +15,8 @@ llvm::DIFile *LineTables::file(uint32_t index) {
 }
 
 void LineTables::describe(llvm::Function &function, const ptx::Function &source) {
-  auto first = llvm::find_if(source.body, [](const ptx::Instruction &instruction) {
-    return instruction.line.line != 0;
-  });
+  auto first = llvm::find_if(
+      source.body, [](const ptx::Instruction &instruction) { return instruction.line.line != 0; });
   ptx::SourceLine start = first == source.body.end() ? ptx::SourceLine{} : first->line;
   if (!unit)
     unit = builder.createCompileUnit(llvm::DISourceLanguageName(llvm::dwarf::DW_LANG_C_plus_plus),

@@ -38,7 +38,9 @@ Value *blockCount(Emitter &e, unsigned axis) {
 
 Value *laneBit(Emitter &e) { return e.ir.CreateShl(e.ir.getInt32(1), warpLane(e.ir, e.target)); }
 Value *lanesBelow(Emitter &e) { return e.ir.CreateAdd(laneBit(e), e.ir.getInt32(-1)); }
-Value *lanesAbove(Emitter &e) { return e.ir.CreateShl(e.ir.getInt32(-2), warpLane(e.ir, e.target)); }
+Value *lanesAbove(Emitter &e) {
+  return e.ir.CreateShl(e.ir.getInt32(-2), warpLane(e.ir, e.target));
+}
 
 /// The dispatch packet's `group_segment_size`: static and dynamic together.
 Value *sharedBytes(Emitter &e) {
@@ -92,8 +94,8 @@ llvm::GlobalVariable *dynamicSharedStart(llvm::Module &module) {
     return existing;
   return new llvm::GlobalVariable(
       module, llvm::ArrayType::get(llvm::Type::getInt8Ty(module.getContext()), 0), false,
-      llvm::GlobalValue::ExternalLinkage, nullptr, name, nullptr,
-      llvm::GlobalValue::NotThreadLocal, SharedSpace);
+      llvm::GlobalValue::ExternalLinkage, nullptr, name, nullptr, llvm::GlobalValue::NotThreadLocal,
+      SharedSpace);
 }
 
 Value *readSpecialRegister(Emitter &e, ptx::SpecialRegister name) {
@@ -153,7 +155,8 @@ Value *readSpecialRegister(Emitter &e, ptx::SpecialRegister name) {
   case ReservedSmemOffsetBegin:
   case ReservedSmemOffset0:
   case ReservedSmemOffset1: return reservedSharedStart(e);
-  case ReservedSmemOffsetEnd: return ir.CreateAdd(reservedSharedStart(e), ir.getInt32(reservedSharedBytes));
+  case ReservedSmemOffsetEnd:
+    return ir.CreateAdd(reservedSharedStart(e), ir.getInt32(reservedSharedBytes));
   case ReservedSmemOffsetCap: return ir.getInt32(reservedSharedBytes);
 
   case Envreg1: return ir.CreateTrunc(highHalf(e, gridWorkspace(e)), ir.getInt32Ty());

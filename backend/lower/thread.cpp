@@ -16,8 +16,8 @@ Value *threadIndex(llvm::IRBuilderBase &ir, unsigned axis) {
 
 Value *hiddenArgument(llvm::IRBuilderBase &ir, llvm::Type *type, unsigned offset) {
   Value *arguments = ir.CreateIntrinsic(Intrinsic::amdgcn_implicitarg_ptr, {});
-  llvm::LoadInst *load = ir.CreateLoad(type, ir.CreateConstInBoundsGEP1_64(ir.getInt8Ty(),
-                                                                           arguments, offset));
+  llvm::LoadInst *load =
+      ir.CreateLoad(type, ir.CreateConstInBoundsGEP1_64(ir.getInt8Ty(), arguments, offset));
   load->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(ir.getContext(), {}));
   return load;
 }

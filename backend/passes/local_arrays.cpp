@@ -48,8 +48,8 @@ std::optional<ArrayUses> usesOf(llvm::AllocaInst *array) {
       if (isPlainAccess(use)) {
         uses.accesses.push_back(user);
         uses.elementSize =
-            llvm::MinAlign(uses.elementSize, llvm::MinAlign(sizeOfAccess(user),
-                                                            getLoadStoreAlignment(user).value()));
+            llvm::MinAlign(uses.elementSize,
+                           llvm::MinAlign(sizeOfAccess(user), getLoadStoreAlignment(user).value()));
       } else if (step ? step->getNumIndices() == 1 && step->getSourceElementType()->isIntegerTy(8)
                       : llvm::isa<llvm::PHINode, llvm::SelectInst>(user)) {
         uses.pointers.insert(user);
@@ -102,7 +102,8 @@ void rewriteAccess(Instruction *access, llvm::AllocaInst *array, Value *offset) 
   Value *value =
       store ? ir.CreateBitCast(store->getValueOperand(), parts) : llvm::PoisonValue::get(parts);
   for (unsigned part = 0; part < parts->getNumElements(); ++part) {
-    Value *pointer = ir.CreateGEP(element, array, part ? ir.CreateAdd(first, ir.getInt32(part)) : first);
+    Value *pointer =
+        ir.CreateGEP(element, array, part ? ir.CreateAdd(first, ir.getInt32(part)) : first);
     if (store)
       ir.CreateStore(ir.CreateExtractElement(value, part), pointer);
     else

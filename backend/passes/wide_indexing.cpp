@@ -1,5 +1,6 @@
 // `base + 4 * index` is one v_mad_i64_i32, or four instructions when it is written with a shift, as
-// LLVM's optimiser prefers. Where the shift serves only that sum, this pass writes the product back.
+// LLVM's optimiser prefers. Where the shift serves only that sum, this pass writes the product
+// back.
 #include "backend/passes/passes.h"
 #include "backend/passes/utilities.h"
 

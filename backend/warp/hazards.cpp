@@ -166,7 +166,8 @@ private:
   /// What each side can do, up to and including the first events that `stops` is true of.
   std::vector<Side> walk(Stop stops) const {
     std::vector<Side> sides;
-    for (const BasicBlock *first : SetVector<const BasicBlock *>(succ_begin(&branch), succ_end(&branch)))
+    for (const BasicBlock *first :
+         SetVector<const BasicBlock *>(succ_begin(&branch), succ_end(&branch)))
       sides.push_back(walkFrom(first, stops));
     return sides;
   }
@@ -185,8 +186,9 @@ private:
     follow(&branch, first, nullptr);
     for (size_t next = 0; next < visits.size(); ++next) {
       auto [block, repeated] = visits[next];
-      bool isApart = divergence.blocks.contains(block) &&
-                     (!repeated || (divergence.wholeLoop && divergence.wholeLoop->contains(repeated)));
+      bool isApart =
+          divergence.blocks.contains(block) &&
+          (!repeated || (divergence.wholeLoop && divergence.wholeLoop->contains(repeated)));
       bool isStopped = false;
       for (const Event &event : lockstep.eventsOf(block)) {
         side.push_back({&event, repeated, isApart});
@@ -209,9 +211,9 @@ private:
     std::optional<Hazard> found;
     auto isSettledBy = [&](const Sighting &a, const Sighting &b) {
       // A callee that only writes runs to its end once it is its turn.
-      bool crossesCall = a.event->isForeign ||
-                         (b.event->isForeign &&
-                          (kind != Hazard::Wait || isa<ReturnInst>(b.event->instruction)));
+      bool crossesCall =
+          a.event->isForeign ||
+          (b.event->isForeign && (kind != Hazard::Wait || isa<ReturnInst>(b.event->instruction)));
       if (found && !crossesCall)
         return false;
       if (std::string reason = reasonFor(a, b); !reason.empty())
@@ -260,7 +262,8 @@ std::vector<Hazard> findHazards(const Target &target, const Effects &kernel,
     const Effects &apart = divergence.effects;
     bool mayMeet = apart.masked().any();
     bool maySplitBarrier = barriersMatter && apart.hasBarrier();
-    bool mayWait = seeksWaits && kernel.waits && (apart.waits || maySplitBarrier || divergence.leaks);
+    bool mayWait =
+        seeksWaits && kernel.waits && (apart.waits || maySplitBarrier || divergence.leaks);
     bool mayStoreAndExit = seeksWaits && barriersMatter && divergence.leaks;
     if (!(mayMeet || maySplitBarrier || mayWait || mayStoreAndExit) ||
         !uniformity().splitsWave(*branch))

@@ -27,8 +27,8 @@ struct Hazard {
 };
 
 /// In lockstep order. The uniformity is asked for only if some branch could matter.
-std::vector<Hazard> findHazards(const Target &target, const Effects &kernel, const Lockstep &lockstep,
-                                const llvm::DominatorTree &dominators,
+std::vector<Hazard> findHazards(const Target &target, const Effects &kernel,
+                                const Lockstep &lockstep, const llvm::DominatorTree &dominators,
                                 llvm::function_ref<const Uniformity &()> uniformity);
 
 } // namespace backend

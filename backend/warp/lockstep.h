@@ -26,7 +26,8 @@ struct Divergence {
   Effects effects; // of those blocks
   /// The outermost loop around the branch that lanes may leave in different trips.
   const llvm::Loop *wholeLoop = nullptr;
-  /// Some lanes may end without rejoining the others, after an event. They may then run at any time.
+  /// Some lanes may end without rejoining the others, after an event. They may then run at any
+  /// time.
   bool leaks = false;
 };
 

@@ -1,8 +1,8 @@
 // A piece has one entry, so a block that two pieces lead to begins a third. Nothing is copied.
 //
-// A value that is live at the entry of a piece travels in a slot. Every slot will be live throughout
-// the scheduler's loop, so values that are never live at the same entry share one: the slots are
-// then about as many as the registers that the code needed anyway.
+// A value that is live at the entry of a piece travels in a slot. Every slot will be live
+// throughout the scheduler's loop, so values that are never live at the same entry share one: the
+// slots are then about as many as the registers that the code needed anyway.
 #include "backend/warp/pieces.h"
 
 #include "backend/warp/lockstep.h"

@@ -44,9 +44,9 @@ TEST_CASE("kernels and variables are exported, and functions are not") {
       .func again() { call again; }
       .entry ptx_compute_unit() { .reg .b32 r; call again; mov.u32 r, %smid; st.u32 [both], r; })",
                                 "llvm-readelf", "--dyn-syms");
-  for (const char *line : {"12 OBJECT .* plain", "10 OBJECT .* table", " 8 OBJECT .* both",
-                           "28 OBJECT .* both.managed", "FUNC .* ptx_compute_unit",
-                           "OBJECT .* ptx_compute_unit.kd"})
+  for (const char *line :
+       {"12 OBJECT .* plain", "10 OBJECT .* table", " 8 OBJECT .* both",
+        "28 OBJECT .* both.managed", "FUNC .* ptx_compute_unit", "OBJECT .* ptx_compute_unit.kd"})
     CHECK_THAT(symbols, Catch::Matches(std::string("[^]*") + line + "\n[^]*"));
   CHECK_THAT(symbols, !Contains("again"));
 }

@@ -26,7 +26,8 @@ TEST_CASE("a wrong target id says what would be right") {
 TEST_CASE("the table has every gfx9 to gfx12 processor that LLVM knows, and each compiles") {
   llvm::SmallVector<llvm::StringRef> names;
   llvm::AMDGPU::fillValidArchListAMDGCN(names);
-  std::string saxpy = test::readFile(test::sourcePath("tests/conformance/suites/programs/saxpy.ptx"));
+  std::string saxpy =
+      test::readFile(test::sourcePath("tests/conformance/suites/programs/saxpy.ptx"));
   for (llvm::StringRef name : names) {
     unsigned generation = llvm::AMDGPU::getIsaVersion(name).Major;
     if (generation < 9 || generation > 12)

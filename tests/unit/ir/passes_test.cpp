@@ -8,8 +8,8 @@ using Catch::Contains;
 /// What one semantic pass makes of a module.
 static std::string dump(const std::string &pass, const std::string &text) {
   auto source = std::make_shared<ptx::Source>();
-  source->buffer =
-      llvm::MemoryBuffer::getMemBufferCopy(".version 8.0\n.target sm_80\n.address_size 64\n" + text);
+  source->buffer = llvm::MemoryBuffer::getMemBufferCopy(
+      ".version 8.0\n.target sm_80\n.address_size 64\n" + text);
   ptx::Diagnostics diagnostics;
   std::string result;
   llvm::raw_string_ostream out(result);
