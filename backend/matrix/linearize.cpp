@@ -1,12 +1,12 @@
-// The blocks of the kernel go in one line, and only a loop's end jumps back. Each block has a flag
-// that says which lanes are waiting for it, and each phi a slot that the edges into it fill:
+// The blocks of the kernel go in one line, and only a loop's end jumps back. Each block has a mask
+// of the lanes that are waiting for it, and each phi a slot that the edges into it fill:
 //
 //     mine = waiting[B]
-//     if (ballot(mine)) {          every lane of the wave, or none
-//       if (mine) { x = load }     what may fault or has an effect
+//     if (mine != 0) {             every lane of the wave, or none
+//       if (in mine) { x = load }  what may fault or has an effect
 //       y = tile(x)                matrix operations and plain arithmetic
 //     }
-//     waiting[next] |= mine && condition
+//     waiting[next] |= mine & ballot(condition)
 //
 // The warp that does not need a block computes nonsense there, in registers that it never reads.
 // As every place in the line dominates all later ones, a value needs only a phi after its guard.
@@ -21,6 +21,7 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/CFG.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
@@ -98,7 +99,7 @@ private:
         slot->moveBefore(*start, start->end());
     ir.SetInsertPoint(start);
     for (BasicBlock *block : originals) {
-      addSlot(block, ir.getFalse());
+      addSlot(block, ir.getInt64(0));
       for (llvm::PHINode &phi : block->phis())
         addSlot(&phi, llvm::PoisonValue::get(phi.getType()));
     }
@@ -108,7 +109,7 @@ private:
       ir.SetInsertPoint(start);
       isReal = ir.CreateIsNotNull(mark);
     }
-    ir.CreateStore(isReal, slots[originals[0]]);
+    ir.CreateStore(waveBallot(ir, job.target, isReal), slots[originals[0]]);
   }
 
   void addSlot(const Value *owner, Value *initial) {
@@ -122,7 +123,10 @@ private:
   void clear(llvm::PHINode &phi) {
     ir.CreateStore(llvm::PoisonValue::get(phi.getType()), slots[&phi]);
   }
-  Value *any(Value *flag) { return ir.CreateIsNotNull(waveBallot(ir, job.target, flag)); }
+  Value *any(Value *lanes) { return ir.CreateIsNotNull(lanes); }
+  Value *isAmong(Value *lanes) {
+    return ir.CreateIntrinsic(llvm::Intrinsic::amdgcn_inverse_ballot, lanes->getType(), lanes);
+  }
   BasicBlock *newBlock() { return BasicBlock::Create(kernel.getContext(), "", &kernel); }
 
   /// Emits `body` under a condition. What it computes is poison afterwards where that was false.
@@ -176,13 +180,13 @@ private:
     BasicBlock *after = newBlock();
     ir.CreateCondBr(any(read(loop.getHeader())), head, after);
     ir.SetInsertPoint(after);
-    // It is false by now; saying so spares an outer loop a phi, on which LLVM's verifier trips.
-    ir.CreateStore(ir.getFalse(), slots[loop.getHeader()]);
+    // Nobody waits for it by now, and saying so spares an outer loop a phi.
+    ir.CreateStore(ir.getInt64(0), slots[loop.getHeader()]);
   }
 
   void emitBlock(BasicBlock &block) {
     Value *mine = read(&block);
-    ir.CreateStore(ir.getFalse(), slots[&block]);
+    ir.CreateStore(ir.getInt64(0), slots[&block]);
     for (llvm::PHINode &phi : block.phis()) {
       phi.replaceAllUsesWith(read(&phi));
       clear(phi);
@@ -197,7 +201,10 @@ private:
     llvm::SmallPtrSet<BasicBlock *, 4> done;
     for (BasicBlock *next : llvm::successors(&block))
       if (done.insert(next).second)
-        emitEdge(block, *next, ir.CreateLogicalAnd(mine, leadsTo(*block.getTerminator(), next)));
+        emitEdge(block, *next,
+                 block.getUniqueSuccessor()
+                     ? mine
+                     : ir.CreateAnd(mine, lanesBoundFor(*next, *block.getTerminator())));
   }
 
   void move(llvm::ArrayRef<Instruction *> code) {
@@ -212,7 +219,7 @@ private:
     if (rest.empty())
       return;
     size_t freeAtEnd = llvm::find_if_not(llvm::reverse(rest), isFree) - rest.rbegin();
-    emitIf(mine, [&] {
+    emitIf(isAmong(mine), [&] {
       guarded.insert(ir.GetInsertBlock());
       move(rest.drop_back(freeAtEnd));
     });
@@ -235,31 +242,32 @@ private:
   /// The whole wave loads for each warp, so a warp without addresses takes the other's.
   Value *borrowedAddress(Value *address, Value *mine) {
     Value *lane = waveLane(ir, job.target);
-    Value *lender = ir.CreateSelect(mine, lane, ir.CreateXor(lane, warpSize));
+    Value *lender = ir.CreateSelect(isAmong(mine), lane, ir.CreateXor(lane, warpSize));
     return permute(ir, address, ir.CreateShl(lender, 2));
   }
 
-  Value *leadsTo(Instruction &terminator, BasicBlock *next) {
-    if (terminator.getParent()->getUniqueSuccessor())
-      return ir.getTrue();
-    if (auto *branch = llvm::dyn_cast<llvm::BranchInst>(&terminator))
-      return branch->getSuccessor(0) == next ? branch->getCondition()
-                                             : ir.CreateNot(branch->getCondition());
+  Value *lanesBoundFor(const BasicBlock &next, Instruction &terminator) {
+    if (auto *branch = llvm::dyn_cast<llvm::BranchInst>(&terminator)) {
+      Value *lanes = waveBallot(ir, job.target, branch->getCondition());
+      return branch->getSuccessor(0) == &next ? lanes : ir.CreateNot(lanes);
+    }
     auto &choice = llvm::cast<llvm::SwitchInst>(terminator);
-    bool isDefault = choice.getDefaultDest() == next;
+    bool isDefault = choice.getDefaultDest() == &next;
     Value *matches = ir.getFalse();
     for (auto option : choice.cases())
-      if ((option.getCaseSuccessor() == next) != isDefault)
+      if ((option.getCaseSuccessor() == &next) != isDefault)
         matches =
             ir.CreateOr(ir.CreateICmpEQ(choice.getCondition(), option.getCaseValue()), matches);
-    return isDefault ? ir.CreateNot(matches) : matches;
+    Value *lanes = waveBallot(ir, job.target, matches);
+    return isDefault ? ir.CreateNot(lanes) : lanes;
   }
 
   void emitEdge(BasicBlock &from, BasicBlock &to, Value *taken) {
     ir.CreateStore(ir.CreateOr(taken, read(&to)), slots[&to]);
     auto fillSlots = [&] {
+      Value *takes = to.phis().empty() ? nullptr : isAmong(taken);
       for (llvm::PHINode &phi : to.phis())
-        ir.CreateStore(ir.CreateSelect(taken, phi.getIncomingValueForBlock(&from), read(&phi)),
+        ir.CreateStore(ir.CreateSelect(takes, phi.getIncomingValueForBlock(&from), read(&phi)),
                        slots[&phi]);
     };
     // Sums that leave a loop may have to change their layout, which most trips can skip.

@@ -8,9 +8,10 @@
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 
-#include <list>
+#include <map>
 #include <set>
 #include <utility>
+#include <vector>
 
 namespace backend::matrix {
 
@@ -39,12 +40,79 @@ Type transportType(Type type) {
   }
 }
 
+/// Whether it only passes on a value, or a result of one of `products`.
+bool isGlue(const llvm::Instruction &instruction,
+            const llvm::DenseMap<Value *, unsigned> &products) {
+  return llvm::isa<llvm::BitCastInst>(instruction) ||
+         (llvm::isa<llvm::ExtractElementInst>(instruction) &&
+          products.contains(instruction.getOperand(0)));
+}
+
+/// The products of one basic block, in the order in which to compute them. Among neighbours, all
+/// those of one step along k come before the next, which needs the fewest factors at a time.
+llvm::SmallVector<std::pair<CallInst *, bool>> schedule(llvm::ArrayRef<CallInst *> products) {
+  llvm::SmallVector<std::pair<CallInst *, bool>> order; // and whether it starts a run of neighbours
+  while (!products.empty()) {
+    llvm::DenseMap<Value *, unsigned> steps;
+    std::multimap<unsigned, CallInst *> run;
+    for (llvm::Instruction *next = products[0];
+         !products.empty() && (next == products[0] || isGlue(*next, steps));
+         next = next->getNextNode()) {
+      if (next != products[0])
+        continue;
+      unsigned step = 0;
+      for (Value *operand : operandsOf(*products[0]))
+        if (std::optional<Result> result = asResult(operand, productName))
+          step = std::max(step, steps.lookup(result->operation));
+      steps[next] = step + 1;
+      run.emplace(step, products.consume_front());
+    }
+    for (auto [index, entry] : llvm::enumerate(run))
+      order.emplace_back(entry.second, index == 0);
+  }
+  return order;
+}
+
 class BlockMultiplier {
 public:
   BlockMultiplier(const Job &job, llvm::BasicBlock &block)
       : target(job.target), ir(&block), budget(job.maxThreads() > 512 ? 48 : 112) {}
 
-  void replace(CallInst &product) {
+  void run(llvm::ArrayRef<CallInst *> products) {
+    auto order = schedule(products);
+    std::map<std::tuple<Value *, Type, bool>, unsigned> numbers;
+    for (CallInst *product : llvm::make_first_range(order)) {
+      Form form = Form::fromCode(codeOf(*product));
+      Values operands = operandsOf(*product);
+      for (unsigned k = 0; k < form.depth; ++k)
+        for (auto key : {std::tuple(operands[k], form.a, false),
+                         std::tuple(operands[form.depth + k], form.b, true)})
+          uses.push_back(numbers.try_emplace(key, numbers.size()).first->second);
+    }
+    factors.resize(numbers.size());
+    for (size_t use = uses.size(); use-- > 0;)
+      factors[uses[use]].laterUses.push_back(use);
+
+    llvm::Instruction *last = nullptr;
+    for (auto [product, startsRun] : order) {
+      if (!startsRun)
+        product->moveAfter(last);
+      Values sums = multiply(*product);
+      last = product->getPrevNode();
+      replaceResults(*product, sums);
+    }
+  }
+
+private:
+  using Vectors = llvm::SmallVector<Values, 2>; // a row, or two columns
+
+  struct Factor {
+    llvm::SmallVector<size_t> laterUses; // the next one last
+    Vectors vectors;                     // while it is in registers
+    bool wasFetched = false;
+  };
+
+  Values multiply(CallInst &product) {
     ir.SetInsertPoint(&product);
     Form form = Form::fromCode(codeOf(product));
     Values operands = operandsOf(product);
@@ -52,18 +120,23 @@ public:
     Encoding encoding = {.isWidened = form.sum == Type::F16};
     Values sums = form.saturates() ? Values(2, ir.getInt32(0)) : recode(ir, addends, {}, encoding);
     for (unsigned k = 0; k < form.depth; ++k) {
-      Values rows = fetch(operands[k], form.a, rowLayout)[0];
+      Values rows = nextFactor(operands[k], form.a, rowLayout)[0];
       for (auto [sum, columns] :
-           llvm::zip_equal(sums, fetch(operands[form.depth + k], form.b, columnLayout)))
+           llvm::zip_equal(sums, nextFactor(operands[form.depth + k], form.b, columnLayout)))
         sum = dot(form, rows, columns, sum);
     }
-    replaceResults(product, form.saturates() ? addSaturating(ir, sums, addends)
-                                             : recode(ir, sums, encoding, {}));
+    sums = form.saturates() ? addSaturating(ir, sums, addends) : recode(ir, sums, encoding, {});
+    // LLVM would sink the arithmetic to its readers, and keep all the factors until then.
+    auto isReadLater = [&](const llvm::User *result) {
+      return !allUses(*result, [&](const llvm::Use &use) {
+        return siteOf(use)->getParent() == product.getParent();
+      });
+    };
+    if (llvm::any_of(product.users(), isReadLater))
+      for (Value *&sum : sums)
+        llvm::cast<CallInst>(sum = distinctCopy(sum))->setConvergent();
+    return sums;
   }
-
-private:
-  using Key = std::tuple<Value *, Type, uint32_t>;
-  using Vectors = llvm::SmallVector<Values, 2>; // a row, or two columns
 
   /// gfx90a's dot product flushes f16 subnormals.
   bool hasHalfDot() const {
@@ -76,17 +149,7 @@ private:
     return widens ? Type::F32 : type;
   }
 
-  /// A fetched block fills four or eight times the registers, so only the latest are kept.
   Vectors fetch(Value *block, Type type, const Layout &layout) {
-    Key key = {block, type, layout.code()};
-    auto found = llvm::find_if(recent, [&](const auto &entry) { return entry.first == key; });
-    if (found != recent.end()) {
-      recent.splice(recent.begin(), recent, found);
-      return found->second;
-    }
-    block = asInteger(ir, block);
-    if (!fetched.insert(key).second)
-      block = distinctCopy(block);
     Vectors vectors(layout == rowLayout ? 1 : 2);
     Type transport = transportType(type);
     for (Value *word : convertFactors(ir, block, type, transport)) {
@@ -96,17 +159,34 @@ private:
       for (auto [index, vector] : llvm::enumerate(vectors))
         llvm::append_range(vector, ValueRange(words).slice(index * share, share));
     }
-    recent.emplace_front(key, vectors);
-    for (held += registersOf(vectors); held > budget && recent.size() > 1; recent.pop_back())
-      held -= registersOf(recent.back().second);
     return vectors;
+  }
+
+  /// A fetched block fills four or eight times the registers. When they run out, the one that is
+  /// needed last gives way.
+  Vectors nextFactor(Value *block, Type type, const Layout &layout) {
+    Factor &factor = factors[uses[usesDone]];
+    if (kept.erase(usesDone++) == 0) {
+      block = asInteger(ir, block);
+      factor.vectors =
+          fetch(std::exchange(factor.wasFetched, true) ? distinctCopy(block) : block, type, layout);
+      held += registersOf(factor.vectors);
+    }
+    for (; held > budget && !kept.empty(); kept.erase(std::prev(kept.end())))
+      held -= registersOf(factors[uses[*kept.rbegin()]].vectors);
+    factor.laterUses.pop_back();
+    if (factor.laterUses.empty())
+      held -= registersOf(factor.vectors);
+    else
+      kept.insert(factor.laterUses.back());
+    return factor.vectors;
   }
 
   static unsigned registersOf(const Vectors &vectors) {
     return vectors.size() * vectors[0].size() * vectors[0][0]->getType()->getIntegerBitWidth() / 32;
   }
 
-  /// Keeps LLVM from seeing that a block was fetched before, and holding on to the result.
+  /// A copy that LLVM cannot see through, and so cannot merge with another.
   Value *distinctCopy(Value *word) {
     auto *type =
         llvm::FunctionType::get(word->getType(), {word->getType(), ir.getInt32Ty()}, false);
@@ -172,8 +252,10 @@ private:
   llvm::IRBuilder<> ir;
   unsigned budget, held = 0; // registers
   unsigned copies = 0;
-  std::list<std::pair<Key, Vectors>> recent;
-  std::set<Key> fetched;
+  std::vector<Factor> factors;
+  std::vector<unsigned> uses; // of factors, in order
+  size_t usesDone = 0;
+  std::set<size_t> kept; // the next use of each factor that is in registers
 };
 
 /// Whether `second` is the other half of the same `mma` as `first`.
@@ -240,9 +322,9 @@ void multiplyPortably(Job &job, llvm::Function &function) {
   llvm::SmallVector<CallInst *> products = operationsIn(function, productName);
   for (llvm::ArrayRef<CallInst *> rest = products; !rest.empty();) {
     llvm::BasicBlock *block = rest[0]->getParent();
-    BlockMultiplier multiplier(job, *block);
-    while (!rest.empty() && rest[0]->getParent() == block)
-      multiplier.replace(*rest.consume_front());
+    auto own = rest.take_while([&](CallInst *product) { return product->getParent() == block; });
+    rest = rest.drop_front(own.size());
+    BlockMultiplier(job, *block).run(own);
   }
 }
 

@@ -12,8 +12,8 @@
 #include "backend/matrix/conversions.h"
 #include "backend/matrix/units.h"
 
-#include <llvm/ADT/SetVector.h>
-#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/ADT/SmallPtrSet.h>
+#include <llvm/IR/IntrinsicsAMDGPU.h>
 
 #include <map>
 #include <utility>
@@ -192,6 +192,27 @@ private:
     return Values(ValueRange(operandsOf(*product.call)).slice(first, product.form.depth));
   }
 
+  bool areLoadedRows(ValueRange words) const {
+    return job.options.enables(Optimization::DirectMatrixLoads) &&
+           llvm::all_of(words, [](Value *word) {
+             std::optional<Result> result = asResult(word, loadName);
+             return result && codeOf(*result->operation) == 0;
+           });
+  }
+
+  /// Lanes r and r + 16 each have two words of a row's four. Gives all four to both.
+  Values shareHalves(ValueRange words) {
+    constexpr unsigned keepLowBits = 15, setBitsShift = 5; // of `ds_swizzle`'s pattern
+    Values shared;
+    for (; !words.empty(); words = words.drop_front(2))
+      for (unsigned half : {0, 16})
+        for (Value *word : words.take_front(2))
+          shared.push_back(
+              ir.CreateIntrinsic(llvm::Intrinsic::amdgcn_ds_swizzle, {},
+                                 {word, ir.getInt32(keepLowBits | half << setBitsShift)}));
+    return shared;
+  }
+
   /// Spreads `blocks`, each a list of words along k, and converts them to the unit's type.
   Factor spreadFactor(const Plan &plan, llvm::ArrayRef<Values> blocks, bool isColumns,
                       unsigned depth) {
@@ -203,9 +224,15 @@ private:
       for (unsigned step = 0; step < depth; ++step)
         for (const Values &block : blocks)
           sources.push_back(block[k + step]);
+      // gfx11 wants each row twice. Only a load of whole rows makes both copies for nothing.
+      bool loadsHalf = layout.copies() == 2 && !areLoadedRows(sources);
+      Layout first = layout;
+      if (loadsHalf)
+        first.lanes[4] = T1;
       Values &words = factors[{{layout.code(), plan.form.code(), to}, sources}];
       if (words.empty()) {
-        words = convertFactors(ir, emitSpread(ir, {layout, {}}, sources), from, to);
+        words = emitSpread(ir, {first, {}}, sources);
+        words = convertFactors(ir, loadsHalf ? shareHalves(words) : words, from, to);
         if (plan.encoding.isQuartered)
           for (Value *&word : words)
             word = toFnuz(ir, word);

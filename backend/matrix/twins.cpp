@@ -31,10 +31,12 @@ constexpr uint32_t realFlag = 1U << 3 * indexBits;
 bool isIdempotent(const Instruction &instruction) {
   if (llvm::isa<llvm::StoreInst, llvm::FenceInst, llvm::MemIntrinsic>(instruction))
     return true;
-  if (const auto *call = llvm::dyn_cast<llvm::CallInst>(&instruction))
+  if (const auto *call = llvm::dyn_cast<llvm::CallInst>(&instruction)) {
+    const auto *assembly = llvm::dyn_cast<llvm::InlineAsm>(call->getCalledOperand());
     if (placeholderName(*call).starts_with(collectivePlaceholders) || call->doesNotReturn() ||
-        call->isLifetimeStartOrEnd())
+        call->isLifetimeStartOrEnd() || (assembly && assembly->getAsmString().empty()))
       return true;
+  }
   return !instruction.mayHaveSideEffects() && !instruction.isAtomic();
 }
 
