@@ -57,6 +57,11 @@ constexpr OptionalPass optionalPasses[] = {
     {"tailduplication", 2},
 };
 
+/// LLVM would verify after each of a hundred passes, which takes longer than they do. Broken code
+/// stays broken, so it is enough to look after selection, scheduling, allocation and at the end.
+constexpr llvm::StringLiteral verifiedPasses[] = {"finalize-isel", "machine-scheduler",
+                                                  "prologepilog", "branch-relaxation"};
+
 } // namespace
 
 ShortPipeline::ShortPipeline(llvm::Module &module, unsigned optimizationLevel)
@@ -76,7 +81,9 @@ void ShortPipeline::add(llvm::Pass *pass) {
   bool isReplaced = name == "structurizecfg";
   if (isReplaced)
     PassManager::add(createSafeStructurizer());
-  if (isReplaced || llvm::any_of(optionalPasses, rulesOut))
+  bool isNeedless = name == "machineverifier" && !wantsVerifier;
+  wantsVerifier = llvm::is_contained(verifiedPasses, name);
+  if (isReplaced || isNeedless || llvm::any_of(optionalPasses, rulesOut))
     omitted.emplace_back(pass);
   else
     PassManager::add(pass);

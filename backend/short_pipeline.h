@@ -14,6 +14,7 @@ public:
 
 private:
   unsigned effort;
+  bool wantsVerifier = false; // after the last pass added
   llvm::StringMap<unsigned> occurrences;
   std::vector<std::unique_ptr<llvm::Pass>> omitted; // the target may still refer to them
 };

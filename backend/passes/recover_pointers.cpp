@@ -147,7 +147,7 @@ void retarget(Instruction *flat, Value *specific) {
       user->replaceAllUsesWith(ir.getInt1(space == tested));
     }
   }
-  if (!flat->use_empty())
+  if (!flat->use_empty() && !llvm::isa<llvm::AddrSpaceCastInst>(flat))
     flat->replaceAllUsesWith(
         llvm::IRBuilder<>(flat).CreateAddrSpaceCast(specific, flat->getType()));
 }
@@ -185,8 +185,18 @@ void unfoldSharedAddresses(llvm::Module &module) {
                                               /*RemoveDeadConstants=*/false);
 }
 
+/// Where the way through an integer was folded away, an access uses the result of `cvta` itself.
+void bypassSpaceCasts(llvm::Module &module) {
+  for (llvm::Function &function : module)
+    for (Instruction &instruction : llvm::instructions(function))
+      if (auto *cast = llvm::dyn_cast<llvm::AddrSpaceCastInst>(&instruction))
+        if (cast->getDestAddressSpace() == FlatSpace)
+          retarget(cast, cast->getPointerOperand());
+}
+
 bool rebuildPointers(llvm::Module &module) {
   unfoldSharedAddresses(module);
+  bypassSpaceCasts(module);
   std::vector<llvm::IntToPtrInst *> casts = unresolvedPointers(module);
   if (casts.empty())
     return false;
@@ -248,9 +258,10 @@ void recoverPointers(Job &job) {
   std::vector<llvm::Function *> functions = definedFunctions(job.module);
   promoteFrames(job, functions);
   for (unsigned round = 0; round < roundLimit; ++round) {
-    if (!job.options.enables(Optimization::PointerRecovery) || !rebuildPointers(job.module))
+    if (!job.options.enables(Optimization::PointerRecovery))
       break;
-    runLlvmPasses(job, functions, "adce");
+    if (rebuildPointers(job.module) || countFrameSlots(functions) != 0)
+      runLlvmPasses(job, functions, "adce");
     if (!promoteFrames(job, functions))
       break;
   }
