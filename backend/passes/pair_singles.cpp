@@ -191,7 +191,8 @@ Value *Pairing::gather(Value *low, Value *high) {
 }
 
 void Pairing::scatter(Value *vector, Instruction &low, Instruction &high) {
-  for (auto [lane, scalar] : enumerate(ArrayRef{&low, &high})) {
+  Instruction *scalars[] = {&low, &high};
+  for (auto [lane, scalar] : enumerate(scalars)) {
     Value *element = ir.CreateExtractElement(vector, lane);
     scalar->replaceAllUsesWith(element);
     // Erased only at the end, so that no other value takes its address meanwhile.

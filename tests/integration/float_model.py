@@ -119,7 +119,7 @@ def add(a: Number, b: Number, rounding: str) -> Number:
     if not (a.is_finite and b.is_finite):
         infinite = sum(x.signed for x in (a, b) if not x.is_finite)
         return NAN if math.isnan(infinite) else Number(infinite < 0, math.inf)
-    total = a.signed + b.signed
+    total = Fraction(a.signed) + Fraction(b.signed)
     if total == 0:
         return Number(a.negative if a.negative == b.negative else rounding == "rm", Fraction(0))
     return Number(total < 0, abs(total))
