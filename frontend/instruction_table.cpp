@@ -254,7 +254,7 @@ std::string syntaxOf(llvm::ArrayRef<OperandForm> operands, llvm::StringRef separ
     if (operand.kind == OperandForm::Kind::Compound)
       text = "[" + syntaxOf(operand.parts, ", ") + "]";
     if (operand.kind == OperandForm::Kind::Address)
-      text = "[" + text + "]";
+      text = "[" + operand.name.str() + "]";
     if (!all.empty())
       text.insert(0, separator);
     all += operand.isOptional || operand.condition ? "{" + text + "}" : text;

@@ -92,7 +92,7 @@ std::optional<Op> opcodeNamed(llvm::StringRef text) {
 
 Mnemonic Mnemonic::read(SourceRange text) {
   constexpr size_t mostWordsInOpcode = 4; // cp.reduce.async.bulk.tensor
-  Lexer lexer(text.data());
+  Lexer lexer(text.begin());
   Token token = lexer.next();
   std::string name = token.text.str();
   Mnemonic mnemonic{.op = opcodeNamed(name)};

@@ -32,7 +32,7 @@ Module parse(std::shared_ptr<const Source> source, Diagnostics &diagnostics) {
   if (std::optional<std::string> reason = whyUnreadable(text))
     diagnostics.error({}, std::move(*reason)).file = source->name;
   else
-    ModuleParser(text.data(), module, diagnostics).parseModule();
+    ModuleParser(text.begin(), module, diagnostics).parseModule();
   module.sources.push_back(std::move(source));
   return module;
 }

@@ -63,7 +63,7 @@ Operand ModuleParser::parseIndexed(const Operand &array, const Instruction &user
     const Space space = module[array.variable()].space;
     const bool isMove = user.op == Op::Mov;
     if (space == Space::Param || isOpaque(symbol->type) ||
-        !(isMove || user.space() == Space::Generic || user.space() == space))
+        (!isMove && user.space() != Space::Generic && user.space() != space))
       tokens.fail(array.range, fmt::format("{} cannot index {} by a register", quoted(user.range),
                                            quoted(array.range)));
     const bool isGeneric = !isMove && user.space() == Space::Generic;

@@ -82,7 +82,7 @@ const Instruction &ModuleParser::decode(SourceRange text) {
     return known->second;
   const Mnemonic mnemonic = Mnemonic::read(text);
   if (!mnemonic.op) {
-    const llvm::StringRef name = Lexer(text.data()).next().text;
+    const llvm::StringRef name = Lexer(text.begin()).next().text;
     tokens.fail(text, "unknown instruction " + quoted(text),
                 hintFor(nearestOpcode(name), "", module.version));
   }
