@@ -122,7 +122,7 @@ def add(a: Number, b: Number, rounding: str) -> Number:
     total = Fraction(a.signed) + Fraction(b.signed)
     if total == 0:
         return Number(a.negative if a.negative == b.negative else rounding == "rm", Fraction(0))
-    return Number(total < 0, abs(total))
+    return Number(total < 0, max(total, -total))
 
 
 def divide(a: Number, b: Number) -> Number:
