@@ -99,6 +99,16 @@ Verdict checkStore(const CheckContext &context, const Operand &address, Space sp
   return std::nullopt;
 }
 
+Verdict checkStoredValue(const Instruction &store) {
+  Verdict verdict;
+  if (bitWidth(store.type()) * store.vectorSize != 256)
+    forEachLeaf(store[1], [&](const Operand &element) {
+      if (element.is(Kind::Sink))
+        verdict = Problem{element.range, "only a store of 256 bits may skip an element"};
+    });
+  return verdict;
+}
+
 Verdict checkLoad(const CheckContext &context, const Operand &address) {
   const Variable *variable = variableAt(context, address);
   if (variable && context.results.contains(address.elements[0].id))
@@ -193,6 +203,9 @@ Verdict checkOperandRules(const CheckContext &context, const Instruction &instru
   case Op::Ld: return checkLoad(context, instruction[1]);
   case Op::Atom: return checkStore(context, instruction[1], instruction.space());
   case Op::St:
+    if (Verdict problem = checkStoredValue(instruction))
+      return problem;
+    [[fallthrough]];
   case Op::Red:
   case Op::Stmatrix:
   case Op::WmmaStore:

@@ -76,6 +76,7 @@ private:
     const ir::VectorShape shape =
         ir::vectorShapeOf(instruction, form, ir::typeOf(instruction, form), 0);
     std::vector<std::string> registers;
+    registers.reserve(shape.fewest);
     for (unsigned index = 0; index < shape.fewest; ++index)
       registers.push_back(fmt::format("%b{}_{}", bitWidth(shape.type), index));
     if (form.isWritten && form.mayHaveSelector && instruction.op < ptx::Op::Vadd2)
