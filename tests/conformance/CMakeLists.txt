@@ -22,9 +22,8 @@ function(add_conformance configuration)
     set(name conformance/${configuration}/${family})
     add_test(NAME ${name}
       COMMAND Python3::Interpreter check.py suites/${family} --arch ${arg_TARGETS} -j1 ${options}
-              --skip not_yet_passing.txt
       WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
-    set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 3600)
+    set_tests_properties(${name} PROPERTIES TIMEOUT 3600)
   endforeach()
 endfunction()
 

@@ -23,7 +23,6 @@ from suite import Json, Outcome, Suite, find
 from waivers import Waiver, read_waivers, unused
 
 COMPILER = "ptx2hsaco --keep-going --offload-arch={arch} {ptx} -o {output}"
-ALL_SKIPPED = 77
 
 
 @dataclass(frozen=True)
@@ -124,7 +123,6 @@ def parse_options() -> argparse.Namespace:
     )
     parser.add_argument("--match", default="", help="only cases whose name holds this pattern")
     parser.add_argument("--waivers", type=Path, help="a table like waivers.tsv")
-    parser.add_argument("--skip", type=Path, help="a file of suite names to leave out")
     parser.add_argument("--timeout", type=float, default=300, help="seconds for one executor run")
     parser.add_argument("--report", type=Path, help="write every case's row here, as JSON")
     parser.add_argument("-j", dest="jobs", type=int, default=os.cpu_count())
@@ -135,12 +133,6 @@ def parse_options() -> argparse.Namespace:
 def main() -> int:
     options = parse_options()
     suites = find(options.paths)
-    if options.skip and suites:
-        skipped = options.skip.read_text().splitlines()
-        suites = [suite for suite in suites if suite.name not in skipped]
-        if not suites:
-            print(f"every suite is listed in {options.skip}")
-            return ALL_SKIPPED
     if stale := [suite.name for suite in suites if not suite.is_recorded()]:
         sys.exit(f"new or changed since recorded, so run record.py: {' '.join(stale)}")
     waivers = read_waivers(options.waivers) if options.waivers else []
