@@ -22,7 +22,7 @@ StringRef take(StringRef &rest, uint64_t size) {
 
 uint64_t takeNumber(StringRef &rest, unsigned size = 8) {
   uint64_t number = 0;
-  std::memcpy(&number, take(rest, size).data(), size);
+  std::memcpy(&number, take(rest, size).bytes_begin(), size);
   return number;
 }
 

@@ -24,7 +24,7 @@ template <typename Number> Number take(StringRef &rest) {
   Number number;
   if (rest.size() < sizeof number)
     fail("printf: a record is cut short");
-  std::memcpy(&number, rest.data(), sizeof number);
+  std::memcpy(&number, rest.bytes_begin(), sizeof number);
   rest = rest.drop_front(sizeof number);
   return number;
 }

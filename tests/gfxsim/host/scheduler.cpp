@@ -6,8 +6,8 @@
 //
 // A deadlock shows as spinning. While memory does not change, a wave's future depends only on its
 // own state; so when every wave has come back to a state that it was in before, none will ever go
-// on. A spin that counts its tries never repeats a state, and meets a limit of instructions
-// instead.
+// on. A spin that counts its tries, reads a clock or passes barriers never repeats a state, and
+// meets a limit of instructions instead.
 
 #include "tests/gfxsim/host/scheduler.h"
 
@@ -56,8 +56,9 @@ template <typename T> uint64_t hashOf(std::span<const T> values) {
 }
 
 uint64_t hashState(const Wave &wave) {
-  return hashOf<uint64_t>(std::array{wave.pc, hashOf<uint32_t>(wave.scalars),
-                                     hashOf<Lanes>(wave.vectors), hashOf<uint8_t>(wave.scratch)});
+  return hashOf<uint64_t>(std::array{wave.pc, wave.awaitedBarrier, wave.clockReads,
+                                     hashOf<uint32_t>(wave.scalars), hashOf<Lanes>(wave.vectors),
+                                     hashOf<uint8_t>(wave.scratch)});
 }
 
 Program &programOf(const Kernel &kernel, Machine &machine) {
@@ -188,21 +189,16 @@ private:
     }
   }
 
-  // A wave that the barrier holds repeats its state too, but proves nothing while others count on.
+  // A wave that repeats never reaches the barrier, so those that it holds stay there.
   bool allWavesRepeat() {
     bool all = true;
     for (ResidentWave *resident : waves) {
-      if (!resident->repeats && !resident->isHeldAtBarrier())
-        resident->repeats = !resident->statesSeen.insert(hashState(resident->wave)).second;
-      all = all && (resident->repeats || isHeldForGood(*resident));
+      if (resident->repeats || resident->isHeldAtBarrier())
+        continue;
+      resident->repeats = !resident->statesSeen.insert(hashState(resident->wave)).second;
+      all = all && resident->repeats;
     }
     return all;
-  }
-
-  /// Whether the wave has waited at one barrier since before the states were first compared.
-  static bool isHeldForGood(ResidentWave &resident) {
-    return resident.isHeldAtBarrier() &&
-           !resident.statesSeen.insert(resident.wave.awaitedBarrier).second;
   }
 
   const ResidentWave &spinningWave() const {

@@ -188,6 +188,7 @@ bool bindClock(Binding &binding) {
   if (!isRealTime && name != "s_memtime")
     return false;
   return binding.bind(Unit::ScalarMemory, [isRealTime, result = syntax.operand(0)](Wave &wave) {
+    ++wave.clockReads;
     writeScalar(wave, result, isRealTime ? wave.machine.realTime() : wave.machine.cycles);
     wave.waits.issue(Queue::ScalarMemory, result.registers());
   });
@@ -256,6 +257,7 @@ bool bindHardwareRegister(Binding &binding) {
   if (name == "s_getreg_b32") {
     hazard.kind = Hazard::GetRegister;
     return binding.bind(Unit::Salu, [=, result = syntax.operand(0)](Wave &wave) {
+      wave.clockReads += id == hardware::cyclesLow || id == hardware::cyclesHigh ? 1 : 0;
       writeScalar(wave, result, (readHardwareRegister(wave, id) & mask) >> shift);
     });
   }

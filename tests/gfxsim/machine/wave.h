@@ -70,6 +70,8 @@ struct Wave {
   /// The value of `block.barriersPassed` that completes the barrier last signalled.
   uint64_t awaitedBarrier = 0;
   bool hasSignalled = false;
+  /// Tells a wave that waits for time to pass from one that is stuck.
+  uint64_t clockReads = 0;
 
   WaitCounters waits;
   Hazards hazards;

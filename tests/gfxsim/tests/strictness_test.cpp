@@ -152,6 +152,11 @@ TEST_CASE("a deadlock fails") {
     CHECK_THAT(outcome.error, Contains("deadlock") && Contains("wave 0"));
     CHECK(outcome.counters[Unit::Global] < 100'000);
   }
+  SECTION("but a wait for the clock is none") {
+    CHECK(run({"gfx942", "again:\ns_memtime s[8:9]\ns_waitcnt 0\ns_lshr_b32 s8, s8, 20\n"
+                         "s_cbranch_scc0 again"})
+              .error.empty());
+  }
   SECTION("but a long loop that stores nothing is none") {
     const AssemblyKernel kernel{"gfx942",
                                 "s_mov_b32 s8, 0\nagain:\ns_barrier\ns_add_u32 s8, s8, 1\n"
