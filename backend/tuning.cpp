@@ -61,8 +61,8 @@ bool losesNoWaves(const Resources &resources, const Target &target) {
 }
 
 constexpr Trial trials[] = {
-    {hasLoadsToGroup, groupLoads, losesNoWaves},
     {usesFp8Hardware, askForEightWaves, spillsNothing},
+    {hasLoadsToGroup, groupLoads, losesNoWaves},
 };
 
 } // namespace

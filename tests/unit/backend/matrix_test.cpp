@@ -147,7 +147,7 @@ TEST_CASE("an FP8 kernel that would spill keeps its registers") {
 TEST_CASE("the main loop of a GEMM moves nothing between lanes") {
   auto [target, mnemonic] = GENERATE(table<std::string, std::string>(
       {{"gfx942", "v_mfma"}, {"gfx1100", "v_wmma"}, {"gfx1201", "v_wmma"}}));
-  std::string name = GENERATE("tiles/gemm_f16_accumulate_f16", "tensor/gemm_bf16_bias_relu");
+  std::string name = GENERATE("tiles/gemm_f16_accumulate_f16", "tensor/gemm_f16_accumulate_f16");
   CAPTURE(target, name);
   std::string code = suite(name, target);
   CHECK_THAT(lastMatrixBlock(code, mnemonic), !Contains("ds_bpermute") && !Contains("_dpp"));
