@@ -96,7 +96,7 @@ std::string convertNext(StringRef conversion, StringRef &arguments) {
     widths.push_back(static_cast<int>(take<uint64_t>(arguments)));
   if (conversion.back() == 's') {
     // HIP steps over the string by the length that it printed, not by the string's own.
-    std::string text = convert(conversion.str(), widths, peekString(arguments).data());
+    std::string text = convert(conversion.str(), widths, peekString(arguments).str().c_str());
     arguments = arguments.substr(llvm::alignTo(text.size() + 1, 8));
     return text;
   }

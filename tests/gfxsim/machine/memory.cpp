@@ -12,7 +12,8 @@ void fillWithGarbage(std::span<std::byte> bytes, uint64_t salt) {
   constexpr size_t poolWords = 4099;
   static const std::vector<uint32_t> pool = [] {
     std::vector<uint32_t> words(poolWords);
-    std::ranges::generate(words, std::mt19937(poolWords));
+    std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed): repeatable on purpose
+    std::ranges::generate(words, random);
     return words;
   }();
   for (size_t start = salt * 977 % poolWords; !bytes.empty(); start = 0) {

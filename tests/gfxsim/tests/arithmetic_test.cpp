@@ -29,7 +29,7 @@ KERNEL uniform(const uint64_t *__restrict in, uint64_t *__restrict out) {
 std::vector<uint64_t> makeOperands() {
   constexpr uint64_t tops[] = {0x0000, 0x0001, 0x0010, 0x0080, 0x3c00, 0x3f80, 0x3ff0,
                                0x7bff, 0x7c00, 0x7f00, 0x7f80, 0x7fe0, 0x7ff0, 0x7fff};
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1); // NOLINT(bugprone-random-generator-seed): repeatable on purpose
   std::vector<uint64_t> operands(3 * threads);
   for (uint64_t &bits : operands) {
     bits = random() % 4 == 0 ? random() >> 1 >> random() % 64 : random();
