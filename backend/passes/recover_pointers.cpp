@@ -182,7 +182,7 @@ void unfoldSharedAddresses(llvm::Module &module) {
       for (Value *operand : instruction.operands())
         collectSpaceCasts(operand, casts);
   llvm::convertUsersOfConstantsToInstructions(casts.getArrayRef(), nullptr,
-                                              /*RemoveDeadConstants=*/false);
+                                              /*RemoveDeadConstants=*/false, /*IncludeSelf=*/true);
 }
 
 /// Where the way through an integer was folded away, an access uses the result of `cvta` itself.

@@ -9,6 +9,7 @@ from __future__ import annotations
 import argparse
 import ctypes
 import json
+import sys
 from ctypes import byref, c_char_p, c_void_p
 from pathlib import Path
 from typing import Any
@@ -64,7 +65,11 @@ def main() -> None:
     parser.add_argument("module", type=Path)
     parser.add_argument("job", type=Path)
     options = parser.parse_args()
-    AmdGpu(options.library, options.module).run_job(options.job)
+    try:
+        gpu = AmdGpu(options.library, options.module)
+    except CaseError as error:
+        sys.exit(str(error))
+    gpu.run_job(options.job)
 
 
 if __name__ == "__main__":

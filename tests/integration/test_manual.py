@@ -1,5 +1,6 @@
 """Runs the commands that the README and the manual show, and follows their links."""
 
+import json
 import os
 import re
 import shutil
@@ -15,6 +16,9 @@ COMMAND = re.compile(
 CI_ITSELF = re.compile(r"\.ci/|ctest |cmake --build build |cmake --preset|.*native\.sh")
 # These need large downloads or many minutes, so here only their arguments are read.
 LONG = re.compile(r"tests/(benchmarks|libraries|fuzz)/|tests/conformance/differential")
+LAUNCH = {"kernel": "saxpy", "grid": [1, 1, 1], "block": [1, 1, 1], "dynamic_shared": 0}
+LAUNCH |= {"params": "00" * 24, "pointers": []}
+EMPTY_SAXPY = {"name": "empty", "buffers": [], "symbols": {}, "launches": [LAUNCH]}
 
 
 def commands_of(page):
@@ -30,6 +34,7 @@ class Manual(ToolTest):
         (self.folder / "build").symlink_to(BUILD)
         shutil.copy(ROOT / "examples/saxpy.ptx", self.folder)
         shutil.copy(FIXTURES / "libdemo.so", self.folder / "libggml-cuda.so")
+        (self.folder / "job.json").write_text(json.dumps([EMPTY_SAXPY]))
         stand_in = BUILD / "lib/libhip_stand_in.so"
         (self.folder / "libamdhip64.so").symlink_to(stand_in)
         self.settings = [
@@ -53,6 +58,8 @@ class Manual(ToolTest):
                 for word in words:
                     if word.startswith("--") or word.islower() and word.isalpha():
                         self.assertIn(word.partition("=")[0], usage)
+        elif command.startswith("gfxsim "):
+            self.shell(f"ptx2hsaco --offload-arch=gfx942,gfx1100 saxpy.ptx; {command}")
         elif "--merge-manifests" in command:
             shard = "ptx2hsaco --offload-arch=gfx942 libggml-cuda.so --output-dir out --shard"
             self.shell(f"rm -rf out; {shard} 1/2; {shard} 2/2; {command}")
