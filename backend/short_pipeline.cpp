@@ -12,14 +12,15 @@
 namespace backend {
 namespace {
 
-/// The effort is the optimisation level, or more for a small kernel at -O3.
-constexpr unsigned thorough = 4, never = 5;
+/// The effort is the optimisation level, but more for a small kernel at -O3, and the least for
+/// a tangled one.
+constexpr int least = -1, thorough = 4, never = 5;
 /// In LLVM instructions. The thorough passes take more than linear time.
 constexpr unsigned smallKernelLimit = 500;
 
 struct OptionalPass {
   llvm::StringLiteral name;
-  unsigned leastEffort;
+  int leastEffort;
   unsigned fromOccurrence = 1;
 };
 
@@ -55,12 +56,15 @@ constexpr OptionalPass optionalPasses[] = {
     {"postra-machine-sink", 2},
     {"si-opt-vgpr-liverange", 2},
     {"tailduplication", 2},
+
+    {"machine-scheduler", least + 1},
 };
 
 /// LLVM would verify after each of a hundred passes, which takes longer than they do. Broken code
-/// stays broken, so it is enough to look after selection, scheduling, allocation and at the end.
+/// stays broken, so we look after selection, scheduling, allocation and the last expansion. After
+/// that the verifier takes a bundle of 16-bit loads on gfx11 to read the registers that it fills.
 constexpr llvm::StringLiteral verifiedPasses[] = {"finalize-isel", "machine-scheduler",
-                                                  "prologepilog", "branch-relaxation"};
+                                                  "prologepilog", "postrapseudos"};
 
 } // namespace
 
@@ -68,6 +72,8 @@ ShortPipeline::ShortPipeline(llvm::Module &module, unsigned optimizationLevel)
     : effort(optimizationLevel) {
   if (optimizationLevel == 3 && module.getInstructionCount() <= smallKernelLimit)
     effort = thorough;
+  if (module.getModuleFlag(tangledFlag))
+    effort = least;
 }
 
 void ShortPipeline::add(llvm::Pass *pass) {

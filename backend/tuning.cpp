@@ -2,6 +2,7 @@
 
 #include "backend/machine.h"
 #include "backend/resources.h"
+#include "backend/short_pipeline.h"
 
 #include <llvm/IR/Instructions.h>
 #include <llvm/Transforms/Utils/Cloning.h>
@@ -68,6 +69,12 @@ constexpr Trial trials[] = {
 } // namespace
 
 std::string emitTuned(Job &job) {
+  // Under the independent-progress scheme every value is alive around every piece. In a large
+  // kernel the optional passes then take minutes.
+  constexpr unsigned tangledSize = 20'000;
+  if (!job.progressReason.empty() && job.entry->getInstructionCount() > tangledSize)
+    job.module.addModuleFlag(llvm::Module::Max, tangledFlag, 1);
+
   if (job.options.schedule == Schedule::MemoryClause)
     groupLoads(*job.entry);
   if (job.options.schedule == Schedule::Ilp)

@@ -142,9 +142,11 @@ private:
     bool pairs = job.options.enables(Optimization::TilePairing);
     Grid grid;
     if (auto large = planFor(job, form, TileSize::Large);
-        large && pairs && !isReadSoon.contains(form.code()) &&
-        !(grid = findGrid(window, hoister, large->rows, large->columns)).empty())
-      plan = large;
+        large && pairs && !isReadSoon.contains(form.code())) {
+      grid = findGrid(window, hoister, large->rows, large->columns);
+      if (!grid.empty())
+        plan = large;
+    }
     for (auto [rows, columns] : {std::pair{2U, 2U}, {2U, 1U}, {1U, 2U}, {1U, 1U}})
       if (grid.empty() && (pairs || columns == 1))
         grid = findGrid(window, hoister, rows, columns);
