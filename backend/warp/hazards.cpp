@@ -184,8 +184,8 @@ private:
 
     Side side;
     follow(&branch, first, nullptr);
-    for (size_t next = 0; next < visits.size(); ++next) {
-      auto [block, repeated] = visits[next];
+    for (size_t next = 0; next < visits.size();) { // which grows meanwhile
+      auto [block, repeated] = visits[next++];
       bool isApart =
           divergence.blocks.contains(block) &&
           (!repeated || (divergence.wholeLoop && divergence.wholeLoop->contains(repeated)));

@@ -91,8 +91,8 @@ public:
       if (any_of(latches, [&](BasicBlock *latch) { return !dominators.dominates(block, latch); }))
         addBranchesBefore(block, loop.getHeader());
     }
-    for (size_t next = 0; next < slice.size(); ++next)
-      follow(*slice[next]);
+    for (size_t next = 0; next < slice.size();) // which grows meanwhile
+      follow(*slice[next++]);
   }
 
   ArrayRef<const Instruction *> instructions() const { return slice.getArrayRef(); }
