@@ -4,6 +4,7 @@
 #include "backend/short_pipeline.h"
 
 #include "backend/structurize.h"
+#include "backend/wide_constants.h"
 
 #include <llvm/IR/Module.h>
 #include <llvm/Pass.h>
@@ -84,6 +85,8 @@ void ShortPipeline::add(llvm::Pass *pass) {
     return optional.name == name && occurrence >= optional.fromOccurrence &&
            effort < optional.leastEffort;
   };
+  if (name == "postrapseudos")
+    PassManager::add(createWideConstantRepair());
   bool isReplaced = name == "structurizecfg";
   if (isReplaced)
     PassManager::add(createSafeStructurizer());
