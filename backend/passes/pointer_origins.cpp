@@ -73,8 +73,6 @@ Origin PointerOrigins::operator[](const Value *value) const {
 /// A small number is no address, wherever it came from: the windows lie above 2^44.
 Origin PointerOrigins::asOffset(const Value *value) const {
   Origin origin = (*this)[value];
-  if (origin != Unknown && origin != Mixed)
-    return origin;
   const auto *instruction = llvm::dyn_cast<Instruction>(value);
   bool isSmall = origin == Unknown && instruction && value->getType()->isIntegerTy(64) &&
                  llvm::ComputeNumSignBits(value, instruction->getDataLayout()) > 20;

@@ -238,8 +238,8 @@ bool promoteFrames(Job &job, llvm::ArrayRef<llvm::Function *> functions) {
   return true;
 }
 
-/// No PTX address is null, so the conversions that remain need not test for it.
-void assumeNoNull(llvm::Function &function) {
+/// `cvta.to.shared` keeps the low half. An addrspacecast would also test for null.
+void truncateSharedCasts(llvm::Function &function) {
   for (Instruction &instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
     auto *cast = llvm::dyn_cast<llvm::AddrSpaceCastInst>(&instruction);
     if (!cast || cast->getSrcAddressSpace() != FlatSpace ||
@@ -266,7 +266,7 @@ void recoverPointers(Job &job) {
       break;
   }
   for (llvm::Function *function : functions)
-    assumeNoNull(*function);
+    truncateSharedCasts(*function);
 }
 
 } // namespace backend
