@@ -24,11 +24,11 @@ SAMPLER = "7I3f64x"
 COPY_SIDE = "4NI4P2N"
 
 
-def _record(layout: str, *fields: float) -> ctypes.Array[ctypes.c_char]:
+def record(layout: str, *fields: float) -> ctypes.Array[ctypes.c_char]:
     return ctypes.create_string_buffer(struct.pack(layout, *fields))
 
 
-class Image:
+class CudaImage:
     def __init__(self, call: Callable[..., None], spec: dict[str, Any]) -> None:
         self._call, self._spec = call, spec
         self._format = FORMATS[spec["format"]]
@@ -48,7 +48,7 @@ class Image:
         flags = SURFACE * spec["surface"] | GATHER * spec["gather"] | CUBEMAP * spec["cube"]
         flags |= LAYERED * (spec["layers"] > (6 if spec["cube"] else 0))
         shape = width, height, spec["layers"] or depth
-        descriptor = _record(ARRAY_DESCRIPTOR, *shape, self._format, spec["channels"], flags)
+        descriptor = record(ARRAY_DESCRIPTOR, *shape, self._format, spec["channels"], flags)
         if self._kind == MIPMAPPED:
             self._call("cuMipmappedArrayCreate", byref(self._storage), descriptor, spec["levels"])
         else:
@@ -67,7 +67,7 @@ class Image:
         """Makes a texture or surface object."""
         spec, handle = self._spec, c_uint64()
         linear = (self._format, spec["channels"], self._size) if self._kind == LINEAR else (0, 0, 0)
-        resource = _record(RESOURCE, self._kind, self._storage.value or 0, *linear, 0)
+        resource = record(RESOURCE, self._kind, self._storage.value or 0, *linear, 0)
         if spec["surface"]:
             self._call("cuSurfObjectCreate", byref(handle), resource)
             return handle.value
@@ -77,7 +77,7 @@ class Image:
         filters = FILTERS.index(spec["filter"])
         flags = self._flags() | EXACT_TRILINEAR
         last_level = spec["levels"] - 1
-        sampler = _record(SAMPLER, *addressing, filters, flags, 0, filters, 0, 0, last_level)
+        sampler = record(SAMPLER, *addressing, filters, flags, 0, filters, 0, 0, last_level)
         self._call("cuTexObjectCreate", byref(handle), resource, sampler, None)
         return handle.value
 
@@ -121,5 +121,5 @@ class Image:
             host = 0, 0, 0, 0, HOST_MEMORY, address, 0, 0, 0, row, rows
             device = 0, 0, 0, 0, ARRAY_MEMORY, 0, 0, array, 0, 0, 0
             sides = host + device if to_device else device + host
-            self._call("cuMemcpy3D_v2", _record(COPY_SIDE * 2 + "3N", *sides, row, rows, planes))
+            self._call("cuMemcpy3D_v2", record(COPY_SIDE * 2 + "3N", *sides, row, rows, planes))
             address += row * rows * planes

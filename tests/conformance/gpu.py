@@ -12,15 +12,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from ctypes import byref, c_size_t, c_uint64, c_void_p
 from pathlib import Path
-from typing import IO, Any
-
-from cuda_images import Image
+from typing import IO, Any, Protocol
 
 PARAM_BUFFER, PARAM_BUFFER_SIZE = 1, 2
 
 
 class CaseError(Exception):
     """A case cannot go on. After a trap the context is unusable, so the executor ends."""
+
+
+class Image(Protocol):
+    """A texture or a surface."""
+
+    def upload(self, data: bytes) -> None: ...
+    def download(self, size: int) -> bytes: ...
+    def handle(self) -> int: ...
+    def bind(self, module: c_void_p, name: str) -> None: ...
 
 
 class Gpu(ABC):
@@ -33,13 +40,16 @@ class Gpu(ABC):
 
     @abstractmethod
     def call(self, name: str, *args: Any) -> None:
-        """Calls a function of the driver, by its name in CUDA."""
+        """Calls a function of the driver, by its name in CUDA if it has one."""
 
     @abstractmethod
     def parameter_offsets(self, kernel: c_void_p, name: str) -> list[int]: ...
 
     @abstractmethod
     def allow_dynamic_shared(self, kernel: c_void_p, size: int) -> None: ...
+
+    @abstractmethod
+    def image(self, spec: dict[str, Any]) -> Image: ...
 
     def launch(self, spec: dict[str, Any], addresses: list[c_uint64]) -> None:
         kernel, params = c_void_p(), bytearray.fromhex(spec["params"])
@@ -65,7 +75,7 @@ class Gpu(ABC):
         symbols = {buffer: name for name, buffer in case["symbols"].items()}
         contents = [Path(file).read_bytes() for file in case["buffers"]]
         addresses = [c_uint64() for _ in contents]
-        images = {spec["buffer"]: Image(self.call, spec) for spec in case.get("images", [])}
+        images = {spec["buffer"]: self.image(spec) for spec in case.get("images", [])}
         for i, (address, data) in enumerate(zip(addresses, contents, strict=True)):
             size = c_size_t(len(data))
             if i in images:

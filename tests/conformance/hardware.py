@@ -13,6 +13,7 @@ from collections import Counter
 from pathlib import Path
 
 from check import Checker
+from hip_images import NO_MIPMAPS
 from run_hip import LIBRARY
 from suite import find
 from waivers import read_waivers
@@ -47,11 +48,13 @@ def main() -> int:
         shlex.join(compiler), [shlex.join(executor)], read_waivers(HERE / "waivers.tsv")
     )
 
-    suites = find(options.paths)
-    with_images = [s for s in suites if any(case.get("images") for case in s.cases)]
     ran: Counter[str] = Counter()
     passed: Counter[str] = Counter()
-    for row in checker.run([s for s in suites if s not in with_images], [options.arch], jobs=1):
+    left_out = 0
+    for row in checker.run(find(options.paths), [options.arch], jobs=1):
+        if NO_MIPMAPS in (row["fault"] or ""):
+            left_out += 1
+            continue
         family = row["suite"].partition("/")[0]
         ran[family] += 1
         passed[family] += row["fault"] is None
@@ -59,8 +62,8 @@ def main() -> int:
             print("FAIL {suite}: {case}: {fault}".format(**row), flush=True)
     for family in ran:
         print(f"{family:<12}{passed[family]:>6} of {ran[family]}")
-    if with_images:
-        print(f"{len(with_images)} suites were left out: this executor makes no textures")
+    if left_out:
+        print(f"{left_out} cases were left out: {NO_MIPMAPS}")
     print(f"{passed.total()} of {ran.total()} cases pass")
     return int(not ran or passed != ran)
 

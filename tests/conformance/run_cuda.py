@@ -10,7 +10,8 @@ from ctypes import byref, c_char_p, c_int, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any
 
-from gpu import CaseError, Gpu
+from cuda_images import CudaImage
+from gpu import CaseError, Gpu, Image
 
 JIT_ERROR_LOG, JIT_ERROR_LOG_SIZE, JIT_OPTIMIZATION_LEVEL = 5, 6, 7
 MAX_DYNAMIC_SHARED = 8
@@ -49,6 +50,9 @@ class NvidiaGpu(Gpu):
 
     def allow_dynamic_shared(self, kernel: c_void_p, size: int) -> None:
         self.call("cuFuncSetAttribute", kernel, MAX_DYNAMIC_SHARED, size)
+
+    def image(self, spec: dict[str, Any]) -> Image:
+        return CudaImage(self.call, spec)
 
 
 def main() -> None:

@@ -14,7 +14,8 @@ from ctypes import byref, c_char_p, c_void_p
 from pathlib import Path
 from typing import Any
 
-from gpu import CaseError, Gpu
+from gpu import CaseError, Gpu, Image
+from hip_images import HipImage
 
 LIBRARY = "libamdhip64.so"
 LAUNCH_FAILURE = 719
@@ -43,12 +44,11 @@ class AmdGpu(Gpu):
         self.call("cuModuleLoad", byref(self.module), bytes(module))
 
     def call(self, name: str, *args: Any) -> None:
-        if name not in HIP_NAMES:
-            raise CaseError(f"this executor has no HIP counterpart of {name}")
-        if status := getattr(self._runtime, HIP_NAMES[name])(*args):
+        function = HIP_NAMES.get(name, name)
+        if status := getattr(self._runtime, function)(*args):
             text = self._runtime.hipGetErrorString(status).decode()
             stopped = status == LAUNCH_FAILURE and name == "cuCtxSynchronize"
-            raise CaseError(f"{'trap' if stopped else HIP_NAMES[name]}: {text}")
+            raise CaseError(f"{'trap' if stopped else function}: {text}")
 
     def parameter_offsets(self, kernel: c_void_p, name: str) -> list[int]:
         kernels = json.loads(self._report.read_text())["modules"][0]["kernels"]
@@ -57,6 +57,9 @@ class AmdGpu(Gpu):
 
     def allow_dynamic_shared(self, kernel: c_void_p, size: int) -> None:
         """HIP allows all of the LDS without being asked."""
+
+    def image(self, spec: dict[str, Any]) -> Image:
+        return HipImage(self.call, spec)
 
 
 def main() -> None:

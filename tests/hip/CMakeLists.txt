@@ -4,7 +4,7 @@ if(NOT PTX2HSACO_HIP_INCLUDE_DIR)
   return()
 endif()
 
-add_library(hip_stand_in SHARED stand_in.cpp)
+add_library(hip_stand_in SHARED stand_in.cpp images.cpp)
 target_link_libraries(hip_stand_in PRIVATE gfxsim_library)
 target_include_directories(hip_stand_in SYSTEM PRIVATE "${PTX2HSACO_HIP_INCLUDE_DIR}")
 target_compile_definitions(hip_stand_in PRIVATE __HIP_PLATFORM_AMD__)

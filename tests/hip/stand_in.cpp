@@ -1,9 +1,8 @@
 // HIP's module calls on top of the simulator, for testing host programs without a GPU. Preload it,
 // and name the processor in GFXSIM_ARCH. A launch runs at once, and as under HIP, the next
 // synchronisation reports its failure.
-#include "tests/gfxsim/host/device.h"
+#include "tests/hip/stand_in.h"
 
-#include <hip/hip_runtime_api.h>
 #include <llvm/Object/ELF.h>
 #include <llvm/Support/Endian.h>
 #include <llvm/Support/MemoryBuffer.h>
@@ -12,6 +11,8 @@
 #include <cstdlib>
 #include <cstring>
 
+using namespace stand_in;
+
 namespace {
 
 using llvm::support::endian::read32le;
@@ -19,22 +20,6 @@ using llvm::support::endian::read64le;
 
 std::string lastMessage;
 hipError_t launchStatus = hipSuccess;
-
-gfxsim::Device &device() {
-  const char *processor = std::getenv("GFXSIM_ARCH");
-  static gfxsim::Device device(processor ? processor : "(GFXSIM_ARCH is not set)");
-  return device;
-}
-
-template <typename Action> hipError_t attempt(hipError_t failure, const Action &action) {
-  try {
-    action();
-    return hipSuccess;
-  } catch (const gfxsim::Error &error) {
-    lastMessage = error.what();
-    return failure;
-  }
-}
 
 hipError_t notFound(const char *name) {
   lastMessage = std::string(name) + " was not found";
@@ -95,9 +80,23 @@ hipError_t run(hipFunction_t function, gfxsim::Launch launch, void **each, void 
   return hipSuccess;
 }
 
-uint64_t addressOf(const void *pointer) { return reinterpret_cast<uint64_t>(pointer); }
-
 } // namespace
+
+gfxsim::Device &stand_in::device() {
+  const char *processor = std::getenv("GFXSIM_ARCH");
+  static gfxsim::Device device(processor ? processor : "(GFXSIM_ARCH is not set)");
+  return device;
+}
+
+hipError_t stand_in::attempt(hipError_t failure, llvm::function_ref<void()> action) {
+  try {
+    action();
+    return hipSuccess;
+  } catch (const gfxsim::Error &error) {
+    lastMessage = error.what();
+    return failure;
+  }
+}
 
 extern "C" {
 

@@ -133,6 +133,13 @@ class HipPrograms(InstalledTest):
         wrong = self.run_tool("env", "GFXSIM_ARCH=gfx942", *command, "--arch=gfx1100", status=1)
         self.assertIn("\n0 of ", wrong.stdout)
 
+    def test_hardware_report_has_textures_and_surfaces(self):
+        names = "portable", "references", "surface_references", "cube"
+        command = [sys.executable, CONFORMANCE / "hardware.py", f"--library={STAND_IN}"]
+        command += ["--ptx2hsaco=ptx2hsaco", *(SUITES / f"texture/{name}.ptx" for name in names)]
+        printed = self.run_tool("env", "GFXSIM_ARCH=gfx1100", *command, "--arch=gfx1100").stdout
+        self.assertRegex(printed, r"2 cases were left out: .*\n([1-9]\d) of \1 cases pass\n")
+
 
 class Packages(InstalledTest):
     def test_each_package_holds_a_working_compiler(self):

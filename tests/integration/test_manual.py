@@ -6,16 +6,22 @@ import re
 import shutil
 
 from driver_support import FIXTURES
-from support import BUILD, ROOT, ToolTest
+from support import BUILD, COMPILER, ROOT, ToolTest
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 COMMAND = re.compile(
     r"^    ((?:ptx2hsaco |gfxsim |cmake |cpack |ctest |make |build\S*/|tests/|\./|\.ci/).*)", re.M
 )
+COMMAND_IN_TABLE = re.compile(r"^\| `(tests/\S+ [^`]*)`", re.M)
 # CI runs these itself, or they rebuild the tree that this test runs in.
 CI_ITSELF = re.compile(r"\.ci/|ctest |cmake --build build |cmake --preset|.*native\.sh")
-# These need large downloads or many minutes, so here only their arguments are read.
-LONG = re.compile(r"tests/(benchmarks|libraries|fuzz)/|tests/conformance/differential")
+# These need gigabytes of downloads or a build of their own, so here only their arguments are read.
+DOWNLOADS = re.compile(r"tests/(libraries/(install|replay)|fuzz/)|.*--libraries|.*run\.py tiles")
+# These take many minutes, so they run on a part of their input.
+PARTS = {
+    "tests/conformance/differential.py": "--batches 1 --arch gfx1100",
+    "tests/benchmarks/run.py": "--arch gfx1100 --only saxpy --native native",
+}
 LAUNCH = {"kernel": "saxpy", "grid": [1, 1, 1], "block": [1, 1, 1], "dynamic_shared": 0}
 LAUNCH |= {"params": "00" * 24, "pointers": []}
 EMPTY_SAXPY = {"name": "empty", "buffers": [], "symbols": {}, "launches": [LAUNCH]}
@@ -23,7 +29,8 @@ EMPTY_SAXPY = {"name": "empty", "buffers": [], "symbols": {}, "launches": [LAUNC
 
 def commands_of(page):
     text = page.read_text().replace("\\\n", " ")
-    return [line.partition(" # ")[0].strip() for line in COMMAND.findall(text)]
+    lines = COMMAND.findall(text) + COMMAND_IN_TABLE.findall(text)
+    return [line.partition(" # ")[0].strip() for line in lines]
 
 
 class Manual(ToolTest):
@@ -34,6 +41,13 @@ class Manual(ToolTest):
         (self.folder / "build").symlink_to(BUILD)
         shutil.copy(ROOT / "examples/saxpy.ptx", self.folder)
         shutil.copy(FIXTURES / "libdemo.so", self.folder / "libggml-cuda.so")
+        (self.folder / "PREFIX/lib").mkdir(parents=True)
+        for name in ("ggml-cuda", "faiss", "xgboost", "nccl"):
+            shutil.copy(FIXTURES / "libdemo.so", self.folder / f"PREFIX/lib/lib{name}.so")
+        # Our own code stands in for the native build, which needs ROCm.
+        (self.folder / "native/gfx1100").mkdir(parents=True)
+        saxpy = ROOT / "tests/conformance/suites/programs/saxpy.ptx"
+        self.compile("--offload-arch=gfx1100", saxpy, "-o", "native/gfx1100/saxpy.hsaco")
         (self.folder / "job.json").write_text(json.dumps([EMPTY_SAXPY]))
         stand_in = BUILD / "lib/libhip_stand_in.so"
         (self.folder / "libamdhip64.so").symlink_to(stand_in)
@@ -41,6 +55,7 @@ class Manual(ToolTest):
             f"HOME={self.folder}",
             f"PATH={self.folder / '.local/bin'}:{BUILD / 'bin'}:{os.environ['PATH']}",
             "GFXSIM_ARCH=gfx1100",
+            f"PTX2HSACO={COMPILER}",
         ]
         self.stand_in = [f"LD_PRELOAD={stand_in}", f"LD_LIBRARY_PATH={self.folder}"]
 
@@ -50,7 +65,7 @@ class Manual(ToolTest):
     def try_command(self, command):
         if CI_ITSELF.match(command):
             return
-        if LONG.match(command):
+        if DOWNLOADS.match(command):
             script, *words = command.split()
             self.assertTrue(os.access(ROOT / script, os.X_OK))
             if script.endswith(".py"):
@@ -58,6 +73,10 @@ class Manual(ToolTest):
                 for word in words:
                     if word.startswith("--") or word.islower() and word.isalpha():
                         self.assertIn(word.partition("=")[0], usage)
+        elif part := PARTS.get(command.split()[0]):
+            self.shell(f"{command} {part}")
+        elif "translate.py" in command:
+            self.shell(f"{command} --output-dir libraries")
         elif command.startswith("gfxsim "):
             self.shell(f"ptx2hsaco --offload-arch=gfx942,gfx1100 saxpy.ptx; {command}")
         elif "--merge-manifests" in command:
