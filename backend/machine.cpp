@@ -17,11 +17,13 @@ namespace {
 
 llvm::Triple triple() { return llvm::Triple("amdgcn-amd-amdhsa"); }
 
+/// An empty value restores the default.
 void setLlvmOption(llvm::StringRef name, llvm::StringRef value) {
   llvm::cl::Option *option = llvm::cl::getRegisteredOptions().lookup(name);
   assert(option && "LLVM has no such option");
   option->reset();
-  option->addOccurrence(0, name, value);
+  if (!value.empty())
+    option->addOccurrence(0, name, value);
 }
 
 const llvm::Target &amdgcn() {
@@ -33,6 +35,10 @@ const llvm::Target &amdgcn() {
     LLVMInitializeAMDGPUAsmParser();
     // LLVM would put local arrays in LDS, whose layout is ours.
     setLlvmOption("disable-promote-alloca-to-lds", "true");
+    // HIP's limit of 1,024 bytes counts the fixed frames too, which may leave nothing for
+    // recursion.
+    setLlvmOption("amdgpu-assume-external-call-stack-size", "1024");
+    setLlvmOption("amdgpu-assume-dynamic-stack-object-size", "1024");
     // For (x & 0xffffff) * y + z in 64 bits this pass picks a 24-bit multiply, so the mask is
     // dropped, and LLVM 22 then selects a 32-bit one. Selection finds 24-bit multiplies itself.
     setLlvmOption("amdgpu-codegenprepare-mul24", "false");
@@ -83,7 +89,8 @@ std::unique_ptr<llvm::Module> createModule(llvm::LLVMContext &context, const Tar
   return module;
 }
 
-std::string emit(llvm::Module &module, const Target &target, const Options &options) {
+std::string emit(llvm::Module &module, const Target &target, const Options &options,
+                 RoundTrips *trips) {
   llvm::TimeTraceScope scope("emit");
   llvm::SmallString<0> code;
   llvm::raw_svector_ostream out(code);
@@ -93,9 +100,11 @@ std::string emit(llvm::Module &module, const Target &target, const Options &opti
   }
 
   llvm::TargetMachine &machine = machineFor(target, options);
-  // LLVM has only this global switch for the machine verifier.
-  setLlvmOption("verify-machineinstrs", options.verify ? "true" : "false");
-  ShortPipeline passes(module, options.optimizationLevel);
+  ShortPipeline passes(module, options.optimizationLevel, trips);
+  // LLVM has only global switches for these.
+  setLlvmOption("verify-machineinstrs", options.verify ? "true" : "");
+  for (const Shortcut &shortcut : passes.shortcuts())
+    setLlvmOption(shortcut.option, shortcut.isTaken ? shortcut.value : "");
   passes.add(new llvm::TargetLibraryInfoWrapperPass(module.getTargetTriple()));
   machine.addPassesToEmitFile(passes, out, nullptr,
                               options.output == Output::Object

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/options.h"
+#include "backend/round_trips.h"
 #include "backend/target.h"
 
 #include <memory>
@@ -23,7 +24,8 @@ llvm::TargetMachine &machineFor(const Target &target, const Options &options);
 std::unique_ptr<llvm::Module> createModule(llvm::LLVMContext &context, const Target &target,
                                            const Options &options);
 
-/// The module as Options::output asks.
-std::string emit(llvm::Module &module, const Target &target, const Options &options);
+/// The module as Options::output asks. Counts into `trips`, if that is given.
+std::string emit(llvm::Module &module, const Target &target, const Options &options,
+                 RoundTrips *trips = nullptr);
 
 } // namespace backend

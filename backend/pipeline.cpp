@@ -23,6 +23,7 @@ constexpr Pass passes[] = {
     {"denormal-mode", chooseDenormalMode},
     {"lower", lowerKernel},
     {"float-idioms", simplifyFloatIdioms},
+    {"division-bypass", removeDivisionBypasses},
     {"fuse", fuseMultiplyAdd},
     {"describe-target", describeTarget},
     {"inline", inlineCalls},
@@ -51,14 +52,19 @@ constexpr Pass passes[] = {
 
     // From here on the IR is plain AMD code. Only this part depends on the level.
     {"optimize", optimize},
+    {"shared-offsets", exposeSharedOffsets},
     {"padded-copies", branchAroundPaddedCopies},
     {"pair-f32", pairSingles},
     {"local-arrays", indexLocalArrays},
     {"wide-indexing", restoreWideIndexing},
     {"wide-products", shareWideProducts},
+    {"wide-division", expandWideDivisions},
     {"float-selection", steerFloatSelection},
+    {"traps", flattenTraps},
     {"reducible", makeLoopsReducible},
     {"dynamic-stack", expandDynamicStack},
+    {"parameter-clause", fetchParametersTogether},
+    {"stretches", divideIntoStretches},
     {"inputs", dropUnusedInputs},
 };
 

@@ -28,6 +28,12 @@ Simd simdOf(const Target &target) {
 
 } // namespace
 
+unsigned vgprLimit(unsigned threads, const Target &target) {
+  constexpr unsigned addressable = 256;
+  unsigned wavesOnEachSimd = llvm::divideCeil(threads, 4 * target.waveSize);
+  return std::min(simdOf(target).vgprs / wavesOnEachSimd, addressable);
+}
+
 unsigned occupancyOf(const Resources &resources, const Target &target) {
   Simd simd = simdOf(target);
   unsigned allocated = llvm::alignTo(std::max(resources.vgprs, 1U), simd.vgprGranule);

@@ -10,4 +10,7 @@ Resources resourcesOf(llvm::StringRef object, const Target &target);
 /// The waves that fit on a SIMD, by `vgprs`, `ldsBytes` and `maxThreads`.
 unsigned occupancyOf(const Resources &resources, const Target &target);
 
+/// The VGPRs that each thread can have in a block of so many.
+unsigned vgprLimit(unsigned threads, const Target &target);
+
 } // namespace backend

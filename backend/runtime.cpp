@@ -2,6 +2,7 @@
 
 #include "backend/job.h"
 #include "backend/lower/memory_model.h"
+#include "backend/passes/pointer_origins.h"
 #include "devlib/runtime_layout.h"
 
 namespace backend {
@@ -46,7 +47,9 @@ Value *callVprintf(Job &job, IRBuilderBase &ir, Arguments arguments) {
   llvm::NamedMDNode *formats = job.module.getOrInsertNamedMetadata("llvm.printf.fmts");
   if (formats->getNumOperands() == 0)
     formats->addOperand(llvm::MDNode::get(context, llvm::MDString::get(context, "0:0:0,unused")));
-  return job.devlib.call(ir, "ptx_vprintf", arguments);
+  llvm::CallInst *call = job.devlib.call(ir, "ptx_vprintf", arguments);
+  call->addFnAttr(llvm::Attribute::get(context, keepsNoAddress));
+  return call;
 }
 
 // The message takes a host call, and HIP will not launch a kernel that can make one on a machine

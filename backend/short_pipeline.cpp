@@ -3,8 +3,8 @@
 // as the target adds them. None is needed for right code.
 #include "backend/short_pipeline.h"
 
+#include "backend/machine_passes.h"
 #include "backend/structurize.h"
-#include "backend/wide_constants.h"
 
 #include <llvm/IR/Module.h>
 #include <llvm/Pass.h>
@@ -13,15 +13,17 @@
 namespace backend {
 namespace {
 
-/// The effort is the optimisation level, but more for a small kernel at -O3, and the least for
-/// a tangled one.
-constexpr int least = -1, thorough = 4, never = 5;
+/// The effort is the optimisation level, but more for a small kernel at -O3.
+constexpr unsigned quick = 1, thorough = 4, never = 5;
 /// In LLVM instructions. The thorough passes take more than linear time.
-constexpr unsigned smallKernelLimit = 500;
+constexpr unsigned smallKernelLimit = 500, largeKernelSize = 2000;
+/// A scheduled kernel is one loop. What is hoisted out of a large one stays alive throughout, which
+/// brings spills and minutes of register allocation.
+constexpr unsigned scheduledKernelLimit = 10'000;
 
 struct OptionalPass {
   llvm::StringLiteral name;
-  int leastEffort;
+  unsigned leastEffort;
   unsigned fromOccurrence = 1;
 };
 
@@ -32,6 +34,7 @@ constexpr OptionalPass optionalPasses[] = {
     {"mergeicmps", never},
     {"partially-inline-libcalls", never},
     {"separate-const-offset-from-gep", never},
+    {"structurizecfg", never}, // ours takes its place
 
     {"canon-freeze", thorough},
     {"early-cse", thorough, 2},
@@ -55,10 +58,10 @@ constexpr OptionalPass optionalPasses[] = {
     {"machinelicm", 2},
     {"postmisched", 2},
     {"postra-machine-sink", 2},
+    {"si-form-memory-clauses", 2},
     {"si-opt-vgpr-liverange", 2},
+    {"si-peephole-sdwa", 2},
     {"tailduplication", 2},
-
-    {"machine-scheduler", least + 1},
 };
 
 /// LLVM would verify after each of a hundred passes, which takes longer than they do. Broken code
@@ -69,33 +72,57 @@ constexpr llvm::StringLiteral verifiedPasses[] = {"finalize-isel", "machine-sche
 
 } // namespace
 
-ShortPipeline::ShortPipeline(llvm::Module &module, unsigned optimizationLevel)
-    : effort(optimizationLevel) {
-  if (optimizationLevel == 3 && module.getInstructionCount() <= smallKernelLimit)
+ShortPipeline::ShortPipeline(llvm::Module &module, unsigned optimizationLevel, RoundTrips *trips)
+    : trips(trips), size(module.getInstructionCount()), effort(optimizationLevel) {
+  if (optimizationLevel == 3 && size <= smallKernelLimit)
     effort = thorough;
-  if (module.getModuleFlag(tangledFlag))
-    effort = least;
+  if (module.getModuleFlag(scheduledFlag) && size > scheduledKernelLimit)
+    effort = quick;
+}
+
+std::vector<Shortcut> ShortPipeline::shortcuts() const {
+  bool isQuick = effort <= quick;
+  // The scheduler would start again for more occupancy, which a large kernel seldom gains.
+  bool schedulesOnce = isQuick || size > largeKernelSize;
+  return {
+      {"amdgpu-disable-unclustered-high-rp-reschedule", "true", schedulesOnce},
+      {"amdgpu-disable-clustered-low-occupancy-reschedule", "true", schedulesOnce},
+      {"misched-limit", "16", isQuick},
+      {"grow-region-complexity-budget", "100", isQuick},
+      {"large-interval-freq-threshold", "8", isQuick},
+  };
+}
+
+bool ShortPipeline::isWanted(llvm::StringRef name) {
+  unsigned occurrence = ++occurrences[name];
+  bool followsVerifiedPass = std::exchange(wantsVerifier, llvm::is_contained(verifiedPasses, name));
+  if (name == "machineverifier")
+    return followsVerifiedPass;
+  return llvm::none_of(optionalPasses, [&](const OptionalPass &optional) {
+    return optional.name == name && occurrence >= optional.fromOccurrence &&
+           effort < optional.leastEffort;
+  });
+}
+
+llvm::Pass *ShortPipeline::ownPassBefore(llvm::StringRef name) const {
+  if (name == "structurizecfg")
+    return createSafeStructurizer();
+  if (name == "postrapseudos")
+    return createWideConstantRepair();
+  if (name == "si-post-ra-bundler")
+    return createShortStretches();
+  return name == "block-placement" && trips ? createRoundTripCounter(*trips) : nullptr;
 }
 
 void ShortPipeline::add(llvm::Pass *pass) {
   const llvm::PassInfo *info = llvm::Pass::lookupPassInfo(pass->getPassID());
   llvm::StringRef name = info ? info->getPassArgument() : "";
-  unsigned occurrence = ++occurrences[name];
-  auto rulesOut = [&](const OptionalPass &optional) {
-    return optional.name == name && occurrence >= optional.fromOccurrence &&
-           effort < optional.leastEffort;
-  };
-  if (name == "postrapseudos")
-    PassManager::add(createWideConstantRepair());
-  bool isReplaced = name == "structurizecfg";
-  if (isReplaced)
-    PassManager::add(createSafeStructurizer());
-  bool isNeedless = name == "machineverifier" && !wantsVerifier;
-  wantsVerifier = llvm::is_contained(verifiedPasses, name);
-  if (isReplaced || isNeedless || llvm::any_of(optionalPasses, rulesOut))
-    omitted.emplace_back(pass);
-  else
+  if (llvm::Pass *own = ownPassBefore(name))
+    PassManager::add(own);
+  if (isWanted(name))
     PassManager::add(pass);
+  else
+    omitted.emplace_back(pass);
 }
 
 } // namespace backend

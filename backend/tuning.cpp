@@ -8,16 +8,32 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include <memory>
+#include <optional>
 
 namespace backend {
 namespace {
 
-/// A change to the kernel's attributes, which is kept if the resulting code is acceptable.
-struct Trial {
-  bool (*isPromising)(const Job &);
-  void (*apply)(llvm::Function &);
-  bool (*isAcceptable)(const Resources &, const Target &);
+struct Attempt {
+  std::string object;
+  Resources resources;
+  RoundTrips trips;
 };
+
+using Change = void (*)(llvm::Function &);
+
+/// Code generation uses up a module, and only an object tells of its registers.
+Attempt compileCopy(Job &job, Change change = nullptr) {
+  std::unique_ptr<llvm::Module> copy = llvm::CloneModule(job.module);
+  if (change)
+    change(*copy->getFunction(job.entry->getName()));
+  Options options = job.options;
+  options.output = Output::Object;
+  Attempt attempt;
+  attempt.object = emit(*copy, job.target, options, &attempt.trips);
+  if (!job.diagnostics.hasErrors())
+    attempt.resources = resourcesOf(attempt.object, job.target);
+  return attempt;
+}
 
 bool usesFp8Hardware(const Job &job) {
   auto usesFp8 = [](const llvm::Function &function) {
@@ -31,11 +47,7 @@ bool usesFp8Hardware(const Job &job) {
 /// This leaves 192 VGPRs. With a maximum too, LLVM would pad a small kernel's registers.
 void askForEightWaves(llvm::Function &kernel) { kernel.addFnAttr("amdgpu-waves-per-eu", "8"); }
 
-bool spillsNothing(const Resources &resources, const Target &) {
-  return resources.spilledVgprs == 0;
-}
-
-/// Larger kernels seldom have registers to spare, and a failed trial doubles their compile time.
+/// Larger kernels seldom have registers to spare, and a second attempt doubles their compile time.
 bool hasLoadsToGroup(const Job &job) {
   constexpr unsigned sizeLimit = 1000, fewestLoads = 3;
   auto isGlobalLoad = [](const llvm::Instruction &instruction) {
@@ -54,50 +66,42 @@ void groupLoads(llvm::Function &kernel) {
   kernel.addFnAttr("amdgpu-max-memory-cluster-dwords", "32");
 }
 
-bool losesNoWaves(const Resources &resources, const Target &target) {
-  Resources withoutRegisters = resources;
-  withoutRegisters.vgprs = 0;
-  return resources.spilledVgprs == 0 &&
-         resources.occupancy == occupancyOf(withoutRegisters, target);
+bool couldWaitLess(const Attempt &plain) {
+  return plain.trips.taken > plain.trips.needed && plain.resources.spilledVgprs == 0;
 }
 
-constexpr Trial trials[] = {
-    {usesFp8Hardware, askForEightWaves, spillsNothing},
-    {hasLoadsToGroup, groupLoads, losesNoWaves},
-};
+bool isBetter(const Attempt &other, const Attempt &plain) {
+  return other.trips.taken < plain.trips.taken && other.resources.spilledVgprs == 0 &&
+         other.resources.occupancy >= plain.resources.occupancy;
+}
 
 } // namespace
 
 std::string emitTuned(Job &job) {
-  // Under the independent-progress scheme every value is alive around every piece. In a large
-  // kernel the optional passes then take minutes.
-  constexpr unsigned tangledSize = 20'000;
-  if (!job.progressReason.empty() && job.entry->getInstructionCount() > tangledSize)
-    job.module.addModuleFlag(llvm::Module::Max, tangledFlag, 1);
-
+  if (!job.progressReason.empty())
+    job.module.addModuleFlag(llvm::Module::Max, scheduledFlag, 1);
   if (job.options.schedule == Schedule::MemoryClause)
     groupLoads(*job.entry);
   if (job.options.schedule == Schedule::Ilp)
     job.entry->addFnAttr("amdgpu-sched-strategy", "max-ilp");
 
-  for (const Trial &trial : trials) {
-    if (!trial.isPromising(job))
-      continue;
-    // Code generation uses up a module, and only an object tells of its registers.
-    std::unique_ptr<llvm::Module> copy = llvm::CloneModule(job.module);
-    trial.apply(*copy->getFunction(job.entry->getName()));
-    Options options = job.options;
-    options.output = Output::Object;
-    std::string object = emit(*copy, job.target, options);
-    if (job.diagnostics.hasErrors())
-      return object;
-    if (!trial.isAcceptable(resourcesOf(object, job.target), job.target))
-      continue;
-    if (job.options.output == Output::Object)
-      return object;
-    trial.apply(*job.entry);
-    break;
+  std::optional<Attempt> best;
+  auto keep = [&](Attempt attempt, Change change) {
+    best = std::move(attempt);
+    change(*job.entry);
+  };
+  if (usesFp8Hardware(job))
+    if (Attempt capped = compileCopy(job, askForEightWaves); capped.resources.spilledVgprs == 0)
+      keep(std::move(capped), askForEightWaves);
+  if (hasLoadsToGroup(job)) {
+    if (!best)
+      best = compileCopy(job);
+    if (!job.diagnostics.hasErrors() && couldWaitLess(*best))
+      if (Attempt grouped = compileCopy(job, groupLoads); isBetter(grouped, *best))
+        keep(std::move(grouped), groupLoads);
   }
+  if (best && (job.options.output == Output::Object || job.diagnostics.hasErrors()))
+    return std::move(best->object);
   return emit(job.module, job.target, job.options);
 }
 

@@ -23,7 +23,7 @@ void advise(const ptx::Function &kernel, const std::string &target, const backen
 
   if (resources.hasUnboundedStack)
     diagnostics.warning(kernel.range, "the size of this kernel's stack is not known in advance")
-        .note("with recursion or alloca, HIP gives each thread 1,024 bytes; raise that, up to "
+        .note("each thread has 1,024 bytes for recursion and alloca; raise its whole stack, up to "
               "16 KiB, with hipDeviceSetLimit(hipLimitStackSize, bytes)");
 }
 

@@ -4,6 +4,7 @@
 #include "backend/lower/mbarrier.h"
 #include "backend/lower/memory_model.h"
 #include "backend/lower/rules.h"
+#include "backend/lower/symbols.h"
 
 #include <llvm/IR/GlobalVariable.h>
 
@@ -55,12 +56,11 @@ void copyAt(Emitter &e, Value *to, Value *from, Value *offset, unsigned bytes) {
 }
 
 llvm::Constant *zeros(Emitter &e) {
-  constexpr llvm::StringRef name = "copy.zeros";
   llvm::Type *type = wordsOf(e, 16);
-  return e.job.module.getOrInsertGlobal(name, type, [&] {
+  return e.job.module.getOrInsertGlobal(paddingName, type, [&] {
     auto *variable = new llvm::GlobalVariable(
         e.job.module, type, /*isConstant=*/true, llvm::GlobalValue::PrivateLinkage,
-        llvm::Constant::getNullValue(type), name, nullptr, llvm::GlobalValue::NotThreadLocal,
+        llvm::Constant::getNullValue(type), paddingName, nullptr, llvm::GlobalValue::NotThreadLocal,
         GlobalSpace, /*isExternallyInitialized=*/false);
     variable->setAlignment(Align(16));
     return variable;

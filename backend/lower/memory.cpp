@@ -75,8 +75,7 @@ void lowerLd(Emitter &e, const Instruction &inst) {
   access.qualify(load);
   access.fenceIfWide();
   if (inst.has(Mod::Nc) || inst.op == Op::Ldu || access.space() == ConstantSpace)
-    load->setMetadata(llvm::LLVMContext::MD_invariant_load,
-                      llvm::MDNode::get(e.ir.getContext(), {}));
+    markInvariant(load);
   e.write(inst[0], load);
 }
 

@@ -1,6 +1,7 @@
 #include "backend/lower/symbols.h"
 
 #include "backend/compile.h"
+#include "backend/lower/memory_model.h"
 
 namespace backend {
 
@@ -139,10 +140,7 @@ llvm::Value *Symbols::storageOf(ptx::VariableId id, llvm::IRBuilderBase &ir) {
                                     : declareShared(variable);
   if (!variable.isManaged)
     return global;
-  llvm::LoadInst *pointer = ir.CreateLoad(ir.getPtrTy(GlobalSpace), global);
-  pointer->setMetadata(llvm::LLVMContext::MD_invariant_load,
-                       llvm::MDNode::get(ir.getContext(), {}));
-  return pointer;
+  return markInvariant(ir.CreateLoad(ir.getPtrTy(GlobalSpace), global));
 }
 
 } // namespace backend

@@ -1,5 +1,7 @@
 #include "backend/lower/thread.h"
 
+#include "backend/lower/memory_model.h"
+
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/IR/MDBuilder.h>
 
@@ -16,10 +18,10 @@ Value *threadIndex(llvm::IRBuilderBase &ir, unsigned axis) {
 
 Value *hiddenArgument(llvm::IRBuilderBase &ir, llvm::Type *type, unsigned offset) {
   Value *arguments = ir.CreateIntrinsic(Intrinsic::amdgcn_implicitarg_ptr, {});
-  llvm::LoadInst *load =
-      ir.CreateLoad(type, ir.CreateConstInBoundsGEP1_64(ir.getInt8Ty(), arguments, offset));
-  load->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(ir.getContext(), {}));
-  return load;
+  // Two 16-bit sizes merge into one load, which is a scalar one only if it is seen to be aligned.
+  return markInvariant(
+      ir.CreateAlignedLoad(type, ir.CreateConstInBoundsGEP1_64(ir.getInt8Ty(), arguments, offset),
+                           llvm::commonAlignment(llvm::Align(8), offset)));
 }
 
 Value *blockSize(llvm::IRBuilderBase &ir, const Job &job, unsigned axis) {

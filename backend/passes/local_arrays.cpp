@@ -30,11 +30,12 @@ uint64_t sizeOfAccess(Instruction *access) {
 }
 
 bool isPlainAccess(const llvm::Use &use) {
-  const llvm::User *user = use.getUser();
-  if (const auto *store = llvm::dyn_cast<llvm::StoreInst>(user))
-    return store->isSimple() && !store->getValueOperand()->getType()->isPointerTy();
-  const auto *load = llvm::dyn_cast<llvm::LoadInst>(user);
-  return load && load->isSimple() && !load->getType()->isPointerTy();
+  const auto *load = llvm::dyn_cast<llvm::LoadInst>(use.getUser());
+  const auto *store = llvm::dyn_cast<llvm::StoreInst>(use.getUser());
+  if (!(load && load->isSimple()) && !(store && store->isSimple()))
+    return false;
+  llvm::Type *type = llvm::getLoadStoreType(use.getUser());
+  return !type->isPointerTy() && type->getScalarSizeInBits() % 8 == 0;
 }
 
 /// Nothing if the address is used in any other way, or meets that of other memory.

@@ -4,6 +4,7 @@
 //
 //     store (load (c ? p : zeros)), a           if (!c) { store 0, a;         store 0, b }
 //     store (load (c ? q : zeros)), b           if (c)  { store (load p), a;  store (load q), b }
+#include "backend/lower/symbols.h"
 #include "backend/passes/passes.h"
 
 #include <llvm/IR/Instructions.h>
@@ -99,7 +100,7 @@ void branchAround(const Run &run) {
 } // namespace
 
 void branchAroundPaddedCopies(Job &job) {
-  llvm::GlobalVariable *zeros = job.module.getNamedGlobal("copy.zeros");
+  llvm::GlobalVariable *zeros = job.module.getNamedGlobal(paddingName);
   if (!zeros || job.options.optimizationLevel == 0)
     return;
   std::vector<Run> runs;

@@ -1,12 +1,29 @@
-// Our passes over a kernel's LLVM IR. pipeline.cpp lists them in order.
+// Our passes over a kernel's LLVM IR, in the order in which pipeline.cpp runs them.
 #pragma once
 
 #include "backend/job.h"
 
 namespace backend {
 
+// From the syntax tree to values and pointers.
+
+/// Decides from the PTX whether the kernel runs with f32 subnormals flushed.
+void chooseDenormalMode(Job &job);
+
 /// Lowers the kernel and all that it calls, and sets Job::entry. Registers come out as SSA values.
 void lowerKernel(Job &job);
+
+/// Removes the directed roundings of CUDA's `expf` and `round`. Straight after lowering.
+void simplifyFloatIdioms(Job &job);
+
+/// Removes the 32-bit division that nvcc puts beside each 64-bit one. Straight after lowering.
+void removeDivisionBypasses(Job &job);
+
+/// Fuses the products and sums that PTX lets us. Before inlining, so that no option changes which.
+void fuseMultiplyAdd(Job &job);
+
+/// Tells LLVM the target, the block size and the register limit.
+void describeTarget(Job &job);
 
 /// Inlines the PTX functions, at every optimisation level alike. What stays a call is recursive,
 /// or too large to copy; it is `noinline`.
@@ -16,65 +33,16 @@ void inlineCalls(Job &job);
 /// promotes local memory to registers.
 void recoverPointers(Job &job);
 
-/// Links and inlines the devlib helpers, and removes what the target rules out.
-void inlineDevlib(Job &job);
-
-/// Gives every shared variable, the compiler's own too, a fixed address.
-void layOutSharedMemory(Job &job);
-
-/// Tells LLVM the target, the block size and the register limit.
-void describeTarget(Job &job);
-
-/// Runs LLVM's optimisations, as far as the level asks.
-void optimize(Job &job);
-
-/// Prepares the small local arrays that are indexed at run time for a life in registers.
-void indexLocalArrays(Job &job);
-
-/// Lets a scaled 32-bit index and its base become one multiply-add.
-void restoreWideIndexing(Job &job);
-
-/// Gives every loop a single entry.
-void makeLoopsReducible(Job &job);
-
-/// Replaces allocations of a size or number that only the run decides.
-void expandDynamicStack(Job &job);
-
-/// Tells LLVM which inputs and hidden arguments the kernel does without.
-void dropUnusedInputs(Job &job);
-
-/// Gives atomics what depends on the memory that they reach. Runs after every pass that looks for
-/// waiting loops, since it adds loops that are none.
-void finishAtomics(Job &job);
-
-/// Takes the low half of a product from the wide product of the same factors, where there is one.
-void shareWideProducts(Job &job);
-
-// Floating point.
-
-/// Decides from the PTX whether the kernel runs with f32 subnormals flushed. Before lowering.
-void chooseDenormalMode(Job &job);
-
-/// Removes the directed roundings of CUDA's `expf` and `round`. Straight after lowering.
-void simplifyFloatIdioms(Job &job);
-
-/// Fuses the products and sums that PTX lets us. Before inlining, so that no option changes which.
-void fuseMultiplyAdd(Job &job);
+// From placeholders to AMD's operations.
 
 /// Expands the `ptx.float.*` placeholders. Before the passes that look at what a kernel computes.
 void expandFloats(Job &job);
 
-/// Pairs f32 operations into packed ones, on the targets that have those. After optimisation.
-void pairSingles(Job &job);
-
-/// Steers instruction selection where LLVM's own choice is inexact or long.
-/// Last before code generation.
-void steerFloatSelection(Job &job);
-
-// Warps and barriers.
-
 /// Keeps each PTX barrier with the hardware's or in software. Only collectives are left of them.
 void expandBarriers(Job &job);
+
+/// Keeps LLVM from combining across lanes the atomics that one lane makes for its warp.
+void spareLeaderAtomics(Job &job);
 
 /// Lets the lanes of a wave wait for each other, where they may need to. Sets Job::progressReason.
 void ensureProgress(Job &job);
@@ -82,18 +50,67 @@ void ensureProgress(Job &job);
 /// Keeps the shared-memory accesses of a converged warp in program order across its lanes.
 void orderSharedAccesses(Job &job);
 
-/// Keeps LLVM from combining across lanes the atomics that one lane makes for its warp.
-void spareLeaderAtomics(Job &job);
+/// Expands the `ptx.matrix.*` placeholders, on the matrix unit where there is one for them.
+void expandMatrices(Job &job);
 
 /// Turns the collectives into the target's operations.
 void expandCollectives(Job &job);
 
+/// Gives atomics what depends on the memory that they reach. Runs after every pass that looks for
+/// waiting loops, since it adds loops that are none.
+void finishAtomics(Job &job);
+
+/// Links and inlines the devlib helpers, and removes what the target rules out.
+void inlineDevlib(Job &job);
+
+/// Gives every shared variable, the compiler's own too, a fixed address.
+void layOutSharedMemory(Job &job);
+
+/// Runs LLVM's optimisations, as far as the level asks.
+void optimize(Job &job);
+
+// Shapes that suit the code generator. LLVM's optimisations would undo most of them.
+
+/// Lets shared addresses that differ by a constant have one register.
+void exposeSharedOffsets(Job &job);
+
 /// Puts one branch around each run of `cp.async` that copies or pads under the same condition.
 void branchAroundPaddedCopies(Job &job);
 
-// Matrices.
+/// Pairs f32 operations into packed ones, on the targets that have those.
+void pairSingles(Job &job);
 
-/// Expands the `ptx.matrix.*` placeholders, on the matrix unit where there is one for them.
-void expandMatrices(Job &job);
+/// Prepares the small local arrays that are indexed at run time for a life in registers.
+void indexLocalArrays(Job &job);
+
+/// Lets a scaled 32-bit index and its base become one multiply-add.
+void restoreWideIndexing(Job &job);
+
+/// Takes the low half of a product from the wide product of the same factors, where there is one.
+void shareWideProducts(Job &job);
+
+/// Turns 64-bit divisions into short loops.
+void expandWideDivisions(Job &job);
+
+/// Steers instruction selection where LLVM's own choice is inexact or long.
+void steerFloatSelection(Job &job);
+
+/// Keeps guarded traps from nesting the code that follows them.
+void flattenTraps(Job &job);
+
+/// Gives every loop a single entry.
+void makeLoopsReducible(Job &job);
+
+/// Replaces allocations of a size or number that only the run decides.
+void expandDynamicStack(Job &job);
+
+/// Loads a small kernel's parameters at its start, under the schedules that group loads.
+void fetchParametersTogether(Job &job);
+
+/// Bounds the stretches of code that the first scheduler looks at.
+void divideIntoStretches(Job &job);
+
+/// Tells LLVM which inputs and hidden arguments the kernel does without.
+void dropUnusedInputs(Job &job);
 
 } // namespace backend

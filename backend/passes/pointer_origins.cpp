@@ -175,9 +175,8 @@ Origin PointerOrigins::worstEscape(llvm::Module &module) const {
     for (const Instruction &instruction : llvm::instructions(function)) {
       if (!instruction.mayWriteToMemory() && !llvm::isa<llvm::ReturnInst>(instruction))
         continue;
-      // printf only reads its arguments.
       if (const auto *call = llvm::dyn_cast<llvm::CallInst>(&instruction))
-        if (call->getCalledOperand()->getName() == "ptx_vprintf")
+        if (call->hasFnAttr(keepsNoAddress))
           continue;
       for (const Value *operand : instruction.operands()) {
         Origin origin = operand->getType()->isPointerTy() ? Plain : (*this)[operand];

@@ -1,6 +1,7 @@
 // Independent progress. NVIDIA lets a lane, or a warp, wait for another; AMD runs a wave in
 // lockstep. Most kernels cannot tell the difference, and are left alone. The others are rewritten
-// as a scheduler. The steps are in backend/warp/: events, lockstep, hazards, plan and scheduler.
+// as a scheduler. The steps are in backend/warp/: events, lockstep, hazards, plan, scheduler and
+// nesting.
 #include "backend/passes/passes.h"
 #include "backend/passes/uniformity.h"
 #include "backend/passes/utilities.h"
@@ -8,6 +9,7 @@
 #include "backend/warp/events.h"
 #include "backend/warp/hazards.h"
 #include "backend/warp/lockstep.h"
+#include "backend/warp/nesting.h"
 #include "backend/warp/plan.h"
 #include "backend/warp/scheduler.h"
 
@@ -116,13 +118,17 @@ public:
     if (functions.size() > 1)
       parameters = findParameterSameness(job, functions);
     for (Function *function : functions)
-      treat(*function);
+      plan(*function);
+    if (crossesCall && all_of(functions, [&](Function *each) { return canSuspend(job, *each); }))
+      return nest(functions);
     if (crossesCall)
       reportCrossing();
+    for (const SchedulePlan &each : plans)
+      buildScheduler(job, each);
   }
 
 private:
-  void treat(Function &function) {
+  void plan(Function &function) {
     EliminateUnreachableBlocks(function);
     Study inLockstep(job, *effects, parameters, function, /*inLockstep=*/true);
     ArrayRef<Hazard> hazards = inLockstep.foundHazards();
@@ -133,25 +139,36 @@ private:
     crossesCall |= any_of(hazards, [](const Hazard &hazard) { return hazard.crossesCall; });
     foldOperands(function);
 
-    if (auto plans = inLockstep.planner(!isForced).planLocally()) {
-      for (const SchedulePlan &plan : *plans)
-        buildScheduler(job.target, plan);
-      return;
-    }
-    BasicBlock *exit = separateExit(function);
-    Study scheduled(job, *effects, parameters, function, /*inLockstep=*/false);
-    Planner planner = scheduled.planner(!isForced);
-    SchedulePlan plan = planner.planWhole(exit);
-    crossesCall |= planner.splitsCall;
-    if (!plan.rendezvous.empty() || !plan.waitLoops.empty())
-      buildScheduler(job.target, plan);
+    if (auto localPlans = inLockstep.planner(!isForced).planLocally())
+      return append_range(plans, *localPlans);
+    SchedulePlan whole = planWhole(function, /*isNested=*/false);
+    if (!whole.rendezvous.empty() || !whole.waitLoops.empty())
+      plans.push_back(std::move(whole));
   }
 
-  // A scheduler covers one function: it cannot resume a lane in the middle of a call.
+  SchedulePlan planWhole(Function &function, bool isNested) {
+    BasicBlock *exit = separateExit(function);
+    Study scheduled(job, *effects, parameters, function, /*inLockstep=*/false);
+    Planner planner = scheduled.planner(/*trustsUniformity=*/!isForced && !isNested);
+    planner.isNested = isNested;
+    SchedulePlan whole = planner.planWhole(exit);
+    crossesCall |= planner.splitsCall;
+    return whole;
+  }
+
+  void nest(ArrayRef<Function *> functions) {
+    plans.clear();
+    for (Function *function : functions) {
+      foldOperands(*function);
+      plans.push_back(planWhole(*function, /*isNested=*/true));
+    }
+    buildNestedSchedulers(job, plans);
+  }
+
   void reportCrossing() const {
-    std::string message =
-        fmt::format("threads of '{}' may need each other across a call that cannot be inlined",
-                    job.source().name.str());
+    std::string message = fmt::format("threads of '{}' may need each other across a call of a "
+                                      "function that uses 'alloca' and cannot be inlined",
+                                      job.source().name.str());
     if (isForced) {
       job.diagnostics.warning(job.source().range, std::move(message))
           .note("progress is independent only within each function");
@@ -167,6 +184,7 @@ private:
   bool crossesCall = false;
   std::optional<KernelEffects> effects;
   ParameterSameness parameters;
+  std::vector<SchedulePlan> plans;
 };
 
 } // namespace

@@ -15,24 +15,10 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
-#include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
 namespace backend {
 
 using namespace llvm;
-
-AllocaInst *Frame::add(Type *type) {
-  IRBuilder<> ir(&function.getEntryBlock(), function.getEntryBlock().begin());
-  slots.push_back(ir.CreateAlloca(type));
-  ir.CreateStore(Constant::getNullValue(type), slots.back());
-  return slots.back();
-}
-
-void Frame::promote() {
-  DominatorTree dominators(function);
-  PromoteMemToReg(slots, dominators);
-  slots.clear();
-}
 
 namespace {
 

@@ -1,6 +1,8 @@
 // Cuts a part of a function into pieces that share no SSA value, so that they can run in any order.
 #pragma once
 
+#include "backend/warp/frame.h"
+
 #include <llvm/ADT/ArrayRef.h>
 #include <llvm/ADT/SmallVector.h>
 #include <llvm/IR/Function.h>
@@ -9,21 +11,6 @@
 #include <vector>
 
 namespace backend {
-
-/// Variables that live in stack slots while the flow graph is rebuilt.
-class Frame {
-public:
-  explicit Frame(llvm::Function &function) : function(function) {}
-
-  /// The slot starts as zero.
-  llvm::AllocaInst *add(llvm::Type *type);
-  /// Turns all the slots into SSA values.
-  void promote();
-
-private:
-  llvm::Function &function;
-  std::vector<llvm::AllocaInst *> slots;
-};
 
 struct Piece {
   struct Exit {

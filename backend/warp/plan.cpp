@@ -34,7 +34,7 @@ public:
 
   void place() {
     BasicBlock *first = plan.start->getParent();
-    spread(first, Drift::None);
+    spread(first, planner.isNested ? Drift::Offset : Drift::None);
     while (!pending.empty()) {
       BasicBlock *block = pending.pop_back_val();
       Drift drift = drifts[block];
@@ -82,6 +82,8 @@ private:
   bool barriersMayMeet() const { return splitsBarriers || !planner.uniformity; }
 
   Drift after(const Event &event, Drift drift) const {
+    if (planner.isNested && event.isForeign && event.needsOthers())
+      return Drift::Offset;
     if (event.isBarrier() && !barriersMayMeet())
       return Drift::None;
     if (event.isAligned() || (event.hasFullMask && drift != Drift::Offset))

@@ -23,6 +23,8 @@ struct Planner {
   const Uniformity *uniformity; // null if every branch is taken to part the lanes of a warp
   /// Set if lanes may be apart at a call of a function that needs them together.
   bool splitsCall = false;
+  /// The callers and callees have schedulers too, so lanes come from them one by one.
+  bool isNested = false;
 
   /// Plans for just the branches with hazards, if each passes as many aligned barriers on every way
   /// to where its sides join. The rest of the function then pays nothing.

@@ -18,15 +18,13 @@
 // ballot leaves the loop one exit, which all lanes take together.
 #include "backend/warp/scheduler.h"
 
-#include "backend/warp/collective.h"
+#include "backend/resources.h"
 #include "backend/warp/lanes.h"
 #include "backend/warp/pieces.h"
 
 #include <llvm/ADT/MapVector.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
-
-#include <map>
 
 namespace backend {
 
@@ -38,11 +36,13 @@ constexpr unsigned notParked = Collective::kindCount;
 
 class Scheduler {
 public:
-  Scheduler(const Target &target, Function &function)
-      : target(target), function(function), ir(function.getContext()), frame(function),
-        nextPiece(frame.add(ir.getInt32Ty())), liveLanes(frame.add(ir.getIntNTy(target.waveSize))),
-        parkedKind(frame.add(ir.getInt32Ty())), isServed(frame.add(ir.getInt32Ty())),
-        servedResult(frame.add(ir.getInt32Ty())) {}
+  Scheduler(const Job &job, Function &function, const Nesting &nesting)
+      : job(job), target(job.target), function(function), nesting(nesting),
+        services(nesting.services), ir(function.getContext()), frame(function),
+        nextPiece{isCallee() ? nesting.nextPiece : frame.add(ir.getInt32Ty()), ir.getInt32Ty()},
+        liveLanes(addCommon(0, ir.getIntNTy(target.waveSize))),
+        parkedKind(addCommon(1, ir.getInt32Ty())), isServed(addCommon(2, ir.getInt32Ty())),
+        servedResult(addCommon(3, ir.getInt32Ty())) {}
 
   void build(const SchedulePlan &plan) {
     SmallVector<BasicBlock *> resumePoints(plan.waitLoops.begin(), plan.waitLoops.end());
@@ -54,24 +54,42 @@ public:
 
     before->getTerminator()->eraseFromParent();
     ir.SetInsertPoint(before);
-    ir.CreateStore(ir.getInt32(0), nextPiece);
-    ir.CreateStore(ir.getInt32(0), isServed);
-    ir.CreateStore(waveBallot(ir, target, ir.getTrue()), liveLanes);
-    emitSweep(pieces);
-    frame.promote();
+    if (isCallee())
+      return emitOneSweep(pieces);
+    emitSweeps(pieces);
+    frame.promote(job.options.maxRegisters.value_or(vgprLimit(job.maxThreads(), target)));
   }
 
 private:
-  /// What the common copy of a collective needs to know of the places that park at it.
-  struct Service {
-    SmallVector<AllocaInst *, 4> arguments; // the mask, then the operands
-    bool hasOnlyFullMasks = true;
+  struct Slot {
+    Value *address = nullptr;
+    Type *type = nullptr;
   };
+
+  bool isCallee() const { return nesting.nextPiece != nullptr; }
+
+  /// A slot that nested schedulers share.
+  Slot addCommon(unsigned index, Type *type) {
+    constexpr unsigned slotBytes = 8;
+    assert(index < Nesting::mailboxBytes / slotBytes);
+    if (!nesting.mailbox)
+      return {frame.add(type), type};
+    IRBuilder<> entry(&*function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+    return {entry.CreatePtrAdd(nesting.mailbox, entry.getInt32(index * slotBytes)), type};
+  }
+
+  Slot argumentSlot(unsigned index, Type *type) {
+    Slot &slot = argumentSlots[{index, type}];
+    if (!slot.address)
+      slot = addCommon(4 + index, type);
+    return slot;
+  }
 
   BasicBlock *newBlock(StringRef name) {
     return BasicBlock::Create(ir.getContext(), name, &function);
   }
-  Value *load(AllocaInst *slot) { return ir.CreateLoad(slot->getAllocatedType(), slot); }
+  Value *load(Slot slot) { return ir.CreateLoad(slot.type, slot.address); }
+  void store(Value *value, Slot slot) { ir.CreateStore(value, slot.address); }
 
   /// Goes on in a new block where `condition` holds, and at `otherwise` elsewhere.
   void require(Value *condition, BasicBlock *otherwise) {
@@ -124,13 +142,10 @@ private:
     service.arguments.clear();
     BasicBlock *park = newBlock("park");
     ir.SetInsertPoint(park);
-    ir.CreateStore(ir.getInt32(kind), parkedKind);
+    store(ir.getInt32(kind), parkedKind);
     for (auto [index, argument] : enumerate(collective.call->args())) {
-      AllocaInst *&slot = argumentSlots[{index, argument->getType()}];
-      if (!slot)
-        slot = frame.add(argument->getType());
-      service.arguments.push_back(slot);
-      ir.CreateStore(folded(argument), slot);
+      service.arguments.push_back(argument->getType());
+      store(folded(argument), argumentSlot(index, argument->getType()));
     }
     ir.CreateBr(attempt);
     return park;
@@ -141,7 +156,7 @@ private:
     BasicBlock *after = SplitBlock(call.getParent(), call.getNextNode());
     BasicBlock *served = newBlock("served");
     ir.SetInsertPoint(served);
-    ir.CreateStore(ir.getInt32(0), isServed);
+    store(ir.getInt32(0), isServed);
     if (!call.getType()->isVoidTy()) {
       PHINode *result = PHINode::Create(call.getType(), 2, "", after->begin());
       call.replaceAllUsesWith(result);
@@ -157,32 +172,48 @@ private:
     CallInst *copy =
         ir.CreateCall(InlineAsm::get(type, "", "=v,0", /*hasSideEffects=*/true), load(nextPiece));
     copy->setConvergent();
-    ir.CreateStore(copy, nextPiece);
+    store(copy, nextPiece);
     return copy;
   }
 
-  void emitSweep(ArrayRef<Piece> pieces) {
-    BasicBlock *sweep = newBlock("sweep");
-    ir.CreateBr(sweep);
-    ir.SetInsertPoint(sweep);
-    ir.CreateStore(ir.getInt32(notParked), parkedKind);
-    for (AllocaInst *slot : make_second_range(argumentSlots))
-      ir.CreateStore(Constant::getNullValue(slot->getAllocatedType()), slot);
-
+  /// Gives whether the lane has more to do.
+  Value *emitPieces(ArrayRef<Piece> pieces) {
     for (auto [number, piece] : enumerate(pieces.drop_back())) {
       BasicBlock *rest = newBlock("sweep.rest");
       ir.CreateCondBr(ir.CreateICmpEQ(opaqueNextPiece(), ir.getInt32(number)), piece.entry, rest);
       for (const Piece::Exit &exit : piece.exits) {
         ir.SetInsertPoint(exit.block);
-        ir.CreateStore(ir.getInt32(exit.target), nextPiece);
+        store(ir.getInt32(exit.target), nextPiece);
         ir.CreateBr(rest);
       }
       ir.SetInsertPoint(rest);
     }
+    return ir.CreateICmpNE(opaqueNextPiece(), ir.getInt32(pieces.size() - 1));
+  }
 
-    Value *isLive = ir.CreateICmpNE(opaqueNextPiece(), ir.getInt32(pieces.size() - 1));
-    Value *live = waveBallot(ir, target, isLive);
-    ir.CreateStore(live, liveLanes);
+  void emitOneSweep(ArrayRef<Piece> pieces) {
+    BasicBlock *suspend = newBlock("suspend");
+    require(ir.CreateNot(emitPieces(pieces)), suspend);
+    store(ir.getInt32(Nesting::returned), nextPiece);
+    ir.CreateBr(pieces.back().entry);
+    Type *result = function.getReturnType();
+    ReturnInst::Create(ir.getContext(),
+                       result->isVoidTy() ? nullptr : Constant::getNullValue(result), suspend);
+  }
+
+  void emitSweeps(ArrayRef<Piece> pieces) {
+    store(ir.getInt32(0), nextPiece);
+    store(ir.getInt32(0), isServed);
+    store(waveBallot(ir, target, ir.getTrue()), liveLanes);
+    BasicBlock *sweep = newBlock("sweep");
+    ir.CreateBr(sweep);
+    ir.SetInsertPoint(sweep);
+    store(ir.getInt32(notParked), parkedKind);
+    for (Slot slot : make_second_range(argumentSlots))
+      store(Constant::getNullValue(slot.type), slot);
+
+    Value *live = waveBallot(ir, target, emitPieces(pieces));
+    store(live, liveLanes);
     for (const auto &[kind, service] : services)
       emitService(kind, service);
     ir.CreateCondBr(ir.CreateIsNotNull(live), sweep, pieces.back().entry);
@@ -191,7 +222,10 @@ private:
   void emitService(Collective::Kind kind, const Service &service) {
     BasicBlock *done = newBlock("sweep.served");
     require(ir.CreateICmpEQ(load(parkedKind), ir.getInt32(kind)), done);
-    Value *mask = service.hasOnlyFullMasks ? ir.getInt32(~0U) : load(service.arguments[0]);
+    auto argument = [&](size_t index) {
+      return load(argumentSlot(index, service.arguments[index]));
+    };
+    Value *mask = service.hasOnlyFullMasks ? ir.getInt32(~0U) : argument(0);
     if (kind == Collective::Barrier) {
       require(holdsForLiveLanes(ir.getTrue()), done);
     } else {
@@ -201,33 +235,40 @@ private:
       require(coversLiveMembers(present, mask), done);
     }
     SmallVector<Value *> operands;
-    for (AllocaInst *slot : drop_begin(service.arguments))
-      operands.push_back(load(slot));
+    for (size_t index = 1; index < service.arguments.size(); ++index)
+      operands.push_back(argument(index));
     Value *result = Collective::create(ir, kind, mask, operands);
     if (!result->getType()->isVoidTy())
-      ir.CreateStore(ir.CreateZExt(result, ir.getInt32Ty()), servedResult);
-    ir.CreateStore(ir.getInt32(1), isServed);
+      store(ir.CreateZExt(result, ir.getInt32Ty()), servedResult);
+    store(ir.getInt32(1), isServed);
     ir.CreateBr(done);
     ir.SetInsertPoint(done);
   }
 
+  const Job &job;
   const Target &target;
   Function &function;
+  const Nesting &nesting;
+  Services &services;
   IRBuilder<> ir;
   Frame frame;
-  AllocaInst *nextPiece;
-  AllocaInst *liveLanes; // of the wave, as of the last sweep
-  AllocaInst *parkedKind;
-  AllocaInst *isServed;
-  AllocaInst *servedResult;
-  MapVector<std::pair<unsigned, Type *>, AllocaInst *> argumentSlots;
-  std::map<Collective::Kind, Service> services;
+  Slot nextPiece;
+  Slot liveLanes; // of the wave, as of the last sweep
+  Slot parkedKind;
+  Slot isServed;
+  Slot servedResult;
+  MapVector<std::pair<unsigned, Type *>, Slot> argumentSlots;
 };
 
 } // namespace
 
-void buildScheduler(const Target &target, const SchedulePlan &plan) {
-  Scheduler(target, *plan.start->getFunction()).build(plan);
+void buildScheduler(const Job &job, const SchedulePlan &plan) {
+  Services services;
+  buildNestedScheduler(job, plan, {nullptr, nullptr, services});
+}
+
+void buildNestedScheduler(const Job &job, const SchedulePlan &plan, const Nesting &nesting) {
+  Scheduler(job, *plan.start->getFunction(), nesting).build(plan);
 }
 
 } // namespace backend

@@ -156,9 +156,8 @@ TEST_CASE("the main loop of a GEMM moves nothing between lanes") {
 
 TEST_CASE("packed f16 sums save registers on gfx11") {
   const std::string name = "tensor/gemm_f16_accumulate_f16";
-  // The sums take 32 fewer, and the addresses of even and odd columns some more.
-  CHECK(vgprsOf(suite(name, "gfx1100")) + 20 <=
-        vgprsOf(suite(name, "gfx1100", {"--disable=packed-accumulators"})));
+  CHECK(vgprsOf(suite(name, "gfx1100")) <=
+        0.83 * vgprsOf(suite(name, "gfx1100", {"--disable=packed-accumulators"})));
 }
 
 TEST_CASE("Blackwell's forms are refused by name") {

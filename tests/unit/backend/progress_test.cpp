@@ -111,20 +111,24 @@ TEST_CASE("a barrier in both arms of a branch costs nothing outside the branch")
   CHECK(sizeWith("bar.sync 0; bar.sync 0;") <= sizeWith("") + 6);
 }
 
-TEST_CASE("lanes that may need each other across a recursive call are refused") {
-  std::string recursive = R"(.func (.reg .b32 r) f(.reg .b32 v) { .reg .pred p;
-      setp.lt.s32 p, v, 0; mov.u32 r, v; @p ret; shl.b32 r, v, 1; call (r), f, (r);
-      shfl.sync.bfly.b32 r, r, 1, 31, -1; })";
-  std::string ptx = test::warpKernel("call (v), f, (v);", "", recursive);
-  test::ProcessResult refused = analyze(ptx, "gfx1100");
-  CHECK(refused.status == 1);
-  CHECK_THAT(refused.err, Contains("error: threads of 'k' may need each other across a call"));
-  test::ProcessResult forced = analyze(ptx, "gfx1100", {"--independent-progress=on"});
-  CHECK(forced.status == 0);
-  CHECK_THAT(forced.err, Contains("warning: threads of 'k' may need each other across a call"));
+TEST_CASE("lanes may need each other across a recursive call, but not one with an alloca") {
+  auto kernel = [](const std::string &depth, const std::string &more = "") {
+    return test::warpKernel("call (v), f, (" + depth + ");", "",
+                            R"(.func (.reg .b32 r) f(.reg .b32 v) { .reg .pred p; .reg .b64 at;
+        setp.lt.s32 p, v, 0; mov.u32 r, v; @p ret; shl.b32 r, v, 1; call (r), f, (r);
+        shfl.sync.bfly.b32 r, r, 1, 31, -1;)" +
+                                more + "}");
+  };
+  test::ProcessResult toManyDepths = analyze(kernel("v"), "gfx1100");
+  CHECK(toManyDepths.status == 0);
+  CHECK_THAT(toManyDepths.err, Contains(uses));
 
-  test::ProcessResult toOneDepth =
-      analyze(test::warpKernel("call (v), f, (n);", "", recursive), "gfx942");
+  test::ProcessResult toOneDepth = analyze(kernel("n"), "gfx942");
   CHECK(toOneDepth.status == 0);
   CHECK_THAT(toOneDepth.err, !Contains(uses));
+
+  std::string allocates = "cvt.u64.u32 at, r; alloca.u64 at, at; st.local.u8 [at], r;";
+  test::ProcessResult refused = analyze(kernel("v", allocates), "gfx1100");
+  CHECK(refused.status == 1);
+  CHECK_THAT(refused.err, Contains("error: threads of 'k' may need each other across a call"));
 }

@@ -9,7 +9,7 @@ The suites of scheduling.py mix all of these.
 from __future__ import annotations
 
 from generate.common.frame import Case, Module, call, count, main, table, word_function
-from generate.sync import asynchronous, progress, scheduling
+from generate.sync import asynchronous, calls, progress, scheduling
 from generate.sync.parts import FOLD, PATIENCE, TILE, await_value, put, roles, rounds, take
 from suite import updated
 
@@ -201,6 +201,7 @@ def modules(seed: int) -> list[Module]:
         Module("fences", _fences()),
         *asynchronous.modules(),
         *progress.modules(),
+        *calls.modules(),
         *scheduling.modules(seed),
     ]
 

@@ -1,11 +1,9 @@
-// `s_mov_b64` zero-extends its 32-bit literal, yet LLVM 22 sometimes gives it a negative constant
-// such as -2^31, whose upper half is then lost. Its pseudo-instruction becomes two moves instead.
-// The case `vmad.u32.s32.s32.sat` of video/scalar shows it at -O0.
-#include "backend/wide_constants.h"
+#include "backend/machine_passes.h"
 
 #include <llvm/ADT/Sequence.h>
 #include <llvm/CodeGen/MachineFunction.h>
 #include <llvm/CodeGen/MachineFunctionPass.h>
+#include <llvm/CodeGen/MachineInstrBuilder.h>
 #include <llvm/CodeGen/TargetInstrInfo.h>
 #include <llvm/CodeGen/TargetSubtargetInfo.h>
 
@@ -20,6 +18,9 @@ unsigned opcodeNamed(const llvm::MCInstrInfo &instructions, llvm::StringRef name
   llvm::reportFatalInternalError("LLVM has no instruction named " + name);
 }
 
+// `s_mov_b64` zero-extends its 32-bit literal, yet LLVM 22 sometimes gives it a negative constant
+// such as -2^31, whose upper half is then lost. Its pseudo-instruction becomes two moves instead.
+// The case `vmad.u32.s32.s32.sat` of video/scalar shows it at -O0.
 struct WideConstantRepair : llvm::MachineFunctionPass {
   static inline char id = 0;
   WideConstantRepair() : MachineFunctionPass(id) {}
@@ -43,8 +44,35 @@ struct WideConstantRepair : llvm::MachineFunctionPass {
   }
 };
 
+// The second scheduler only fills latencies, and for dual issue it tries every pair of
+// instructions. So it gets short stretches in place of those of passes/stretches.cpp.
+struct ShortStretches : llvm::MachineFunctionPass {
+  static inline char id = 0;
+  ShortStretches() : MachineFunctionPass(id) {}
+
+  llvm::StringRef getPassName() const override { return "Shorten scheduling stretches"; }
+
+  bool runOnMachineFunction(llvm::MachineFunction &function) override {
+    constexpr unsigned longest = 256;
+    const llvm::TargetInstrInfo &instructions = *function.getSubtarget().getInstrInfo();
+    static const unsigned barrier = opcodeNamed(instructions, "SCHED_BARRIER");
+    for (llvm::MachineBasicBlock &block : function) {
+      unsigned length = 0;
+      for (llvm::MachineInstr &each : llvm::make_early_inc_range(
+               llvm::make_range(block.begin(), block.getFirstTerminator()))) {
+        if (each.getOpcode() == barrier)
+          each.eraseFromParent();
+        else if (!each.isMetaInstruction() && ++length % longest == 0)
+          llvm::BuildMI(block, each, each.getDebugLoc(), instructions.get(barrier)).addImm(0);
+      }
+    }
+    return true;
+  }
+};
+
 } // namespace
 
 llvm::Pass *createWideConstantRepair() { return new WideConstantRepair; }
+llvm::Pass *createShortStretches() { return new ShortStretches; }
 
 } // namespace backend

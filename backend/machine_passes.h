@@ -1,0 +1,16 @@
+// Our passes over machine code. short_pipeline.cpp puts them among LLVM's.
+#pragma once
+
+namespace llvm {
+class Pass;
+} // namespace llvm
+
+namespace backend {
+
+/// Goes before the last pseudo-instructions are expanded.
+llvm::Pass *createWideConstantRepair();
+
+/// Goes before the scheduler that follows register allocation.
+llvm::Pass *createShortStretches();
+
+} // namespace backend

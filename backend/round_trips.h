@@ -1,0 +1,21 @@
+// A static estimate of how often machine code stops to wait for memory.
+#pragma once
+
+#include <cstdint>
+
+namespace llvm {
+class Pass;
+} // namespace llvm
+
+namespace backend {
+
+/// Loads that are in flight together make one round trip. Those in loops weigh more.
+struct RoundTrips {
+  uint64_t taken = 0;
+  uint64_t needed = 0; // under the best schedule: the longest chains of loads that need each other
+};
+
+/// Goes after the last scheduler, and adds to `trips`.
+llvm::Pass *createRoundTripCounter(RoundTrips &trips);
+
+} // namespace backend

@@ -1,0 +1,14 @@
+// Schedulers in a kernel and in its callees, for lanes that need each other across a call.
+#pragma once
+
+#include "backend/warp/scheduler.h"
+
+namespace backend {
+
+/// Whether the function can be left and entered again. An `alloca` instruction's memory could not.
+bool canSuspend(const Job &job, llvm::Function &function);
+
+/// Each plan covers a whole function, and that of every caller is among them.
+void buildNestedSchedulers(Job &job, llvm::MutableArrayRef<SchedulePlan> plans);
+
+} // namespace backend
