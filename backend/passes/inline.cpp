@@ -10,9 +10,13 @@ namespace backend {
 namespace {
 
 /// In LLVM instructions: how much the copies of one function may add, and how large a caller may
-/// become by inlining. A table of hundreds of large functions must not become one function.
+/// become by inlining.
 constexpr uint64_t growthLimit = 100'000;
 constexpr uint64_t callerLimit = 400'000;
+/// A table of large functions must not become one function, whose compile time would grow with the
+/// square of its size. So where the different callees come to more than this, only small ones go
+/// in.
+constexpr uint64_t calleesLimit = 40'000, smallSize = 1000;
 
 /// The defined functions, callees before their callers.
 std::vector<llvm::Function *> bottomUp(llvm::Module &module) {
@@ -56,12 +60,18 @@ void inlineCalls(Job &job) {
   if (job.kernel.functions.size() == 1)
     return;
   std::vector<llvm::Function *> order = bottomUp(job.module);
-  llvm::DenseMap<llvm::Function *, uint64_t> inlinableSizes;
+  llvm::DenseMap<const llvm::Function *, uint64_t> inlinableSizes;
   for (llvm::Function *function : order) {
     uint64_t size = function->getInstructionCount();
+    llvm::DenseSet<const llvm::Function *> callees;
+    uint64_t calleesSize = 0;
+    for (const llvm::Instruction &instruction : llvm::instructions(*function))
+      if (const llvm::Function *callee = programCallee(instruction); callees.insert(callee).second)
+        calleesSize += inlinableSizes.lookup(callee);
     inlineInto(*function, [&](llvm::Function &callee) {
       auto found = inlinableSizes.find(&callee);
-      if (found == inlinableSizes.end() || size + found->second > callerLimit)
+      if (found == inlinableSizes.end() || size + found->second > callerLimit ||
+          (calleesSize > calleesLimit && found->second > smallSize))
         return false;
       size += found->second;
       return true;

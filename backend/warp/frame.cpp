@@ -2,6 +2,7 @@
 
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
 #include <utility>
@@ -31,6 +32,19 @@ uint64_t moveInto(Value *memory, uint64_t offset, ArrayRef<AllocaInst *> variabl
   return offset;
 }
 
+/// As one array behind an opaque pointer. Later passes would put small variables in registers after
+/// all, and would go through all the uses of a large one at each change.
+static void keepInMemory(ArrayRef<AllocaInst *> variables) {
+  BasicBlock &entry = variables[0]->getFunction()->getEntryBlock();
+  IRBuilder<> ir(&entry, entry.begin());
+  AllocaInst *array = ir.CreateAlloca(ir.getInt8Ty());
+  array->setAlignment(strictestAlignment(variables));
+  ir.SetInsertPoint(entry.getFirstNonPHIOrDbgOrAlloca());
+  auto *type = FunctionType::get(array->getType(), array->getType(), /*isVarArg=*/false);
+  Value *hidden = ir.CreateCall(InlineAsm::get(type, "", "=v,0", /*hasSideEffects=*/false), array);
+  array->setAllocatedType(ArrayType::get(ir.getInt8Ty(), moveInto(hidden, 0, variables)));
+}
+
 AllocaInst *Frame::add(Type *type) {
   IRBuilder<> ir(&function.getEntryBlock(), function.getEntryBlock().begin());
   return slots.emplace_back(ir.CreateAlloca(type));
@@ -53,11 +67,7 @@ void Frame::promote(unsigned registers) {
     for (size_t next = 0; words > hottestWords; ++next)
       words -= wordsOf(rare.emplace_back(std::exchange(slots[byUse[next].second], nullptr)));
     erase(slots, nullptr);
-    // As one large array, since later passes would put small ones in registers after all.
-    IRBuilder<> ir(&function.getEntryBlock(), function.getEntryBlock().begin());
-    AllocaInst *array = ir.CreateAlloca(ir.getInt8Ty());
-    array->setAlignment(strictestAlignment(rare));
-    array->setAllocatedType(ArrayType::get(ir.getInt8Ty(), moveInto(array, 0, rare)));
+    keepInMemory(rare);
   }
 
   for (AllocaInst *slot : slots)

@@ -38,6 +38,9 @@ add_conformance(O0 FAMILIES ${concurrent} FLAGS -O0 SEEDS 4)
 add_conformance(wave64 FAMILIES ${concurrent} TARGETS gfx1100 FLAGS --wavefront-size=64 SEEDS 1 2)
 add_conformance(wave64_O0 FAMILIES ${concurrent} TARGETS gfx1100 FLAGS --wavefront-size=64 -O0)
 add_conformance(progress FAMILIES programs control warp FLAGS --independent-progress=on)
+# With so few registers, some schedulers keep their variables in memory.
+add_conformance(crowded FAMILIES programs TARGETS gfx90a,gfx1100
+  FLAGS --independent-progress=on -maxrregcount=24)
 add_conformance(matrix_plain FAMILIES matrix tensor tiles
   FLAGS --disable=shadow-layout,direct-matrix-loads,tile-pairing,packed-accumulators,fp8-occupancy,native-fp8
   TARGETS gfx90a,gfx942,gfx950,gfx1100,gfx1201) # on gfx1030 these change nothing
