@@ -89,10 +89,10 @@ Value *emit(Base &base, Value *original, const llvm::DominatorTree &dominators) 
   return base.copies.emplace_back(llvm::IRBuilder<>(step).CreateBinOp(base.opcode, left, right));
 }
 
-/// The address but for the constant that LLVM would find itself.
+/// The address but for a constant that LLVM would move into the access itself, even from afar.
 Value *ownBase(Value *address) {
   Value *rest = nullptr;
-  return match(address, m_AddLike(m_Value(rest), m_ConstantInt())) ? rest : address;
+  return match(address, m_Add(m_Value(rest), m_ConstantInt())) ? rest : address;
 }
 
 void shareBases(llvm::Function &function) {
