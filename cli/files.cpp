@@ -1,5 +1,6 @@
 #include "cli/files.h"
 
+#include <llvm/ADT/ScopeExit.h>
 #include <llvm/ADT/SmallString.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FileSystem.h>
@@ -7,6 +8,7 @@
 #include <llvm/Support/Path.h>
 #include <llvm/Support/Process.h>
 #include <llvm/Support/Signals.h>
+#include <llvm/Support/SmallVectorMemoryBuffer.h>
 #include <llvm/Support/raw_ostream.h>
 
 #include <unistd.h>
@@ -63,7 +65,35 @@ std::error_code replaceFile(llvm::StringRef path, llvm::StringRef bytes, llvm::S
   return error;
 }
 
+llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> readStream(fs::file_t stream) {
+  constexpr size_t step = 1 << 16, limit = 2'000'000'000;
+  llvm::SmallVector<char, 0> bytes;
+  for (size_t count = 1; count != 0;) {
+    size_t size = bytes.size();
+    if (size > limit)
+      return llvm::createStringError("a stream may have at most 2 GB; save it to a file first");
+    bytes.resize_for_overwrite(size + step);
+    if (llvm::Error error = fs::readNativeFile(stream, {&bytes[size], step}).moveInto(count))
+      return error;
+    bytes.truncate(size + count);
+  }
+  return std::make_unique<llvm::SmallVectorMemoryBuffer>(std::move(bytes));
+}
+
 } // namespace
+
+llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> readFile(llvm::StringRef path) {
+  if (path == "-")
+    return readStream(fs::getStdinHandle());
+  if (!isStream(path))
+    return llvm::errorOrToExpected(
+        llvm::MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/false));
+  llvm::Expected<fs::file_t> stream = fs::openNativeFileForRead(path);
+  if (!stream)
+    return stream.takeError();
+  llvm::scope_exit close([&] { ::close(*stream); });
+  return readStream(*stream);
+}
 
 llvm::Error writeFile(llvm::StringRef path, llvm::StringRef bytes, llvm::StringRef stagingFolder) {
   if (isStream(path)) {

@@ -2,10 +2,16 @@
 
 #include <llvm/ADT/StringRef.h>
 #include <llvm/Support/Error.h>
+#include <llvm/Support/MemoryBuffer.h>
 
+#include <memory>
 #include <string>
 
 namespace cli {
+
+/// Maps a file, or reads a pipe, a device or "-" to its end. Those have a limit, as they may have
+/// no end.
+llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> readFile(llvm::StringRef path);
 
 /// Writes all of a file or leaves it as it was: the bytes go to a temporary file, in
 /// `stagingFolder` or else beside `path`, which is then renamed. "-" is standard output, and a

@@ -1,4 +1,6 @@
 #include "cli/inputs.h"
+
+#include "cli/files.h"
 #include "frontend/parser.h"
 #include "frontend/wording.h"
 
@@ -99,14 +101,13 @@ private:
       return;
     Input &input = inputs.files.emplace_back();
     input.path = path == "-" ? standardInputName.str() : path;
-    auto contents = llvm::MemoryBuffer::getFileOrSTDIN(path, /*IsText=*/false,
-                                                       /*RequiresNullTerminator=*/false);
+    auto contents = readFile(path);
     if (contents) {
       input.contents = std::move(*contents);
       findModules(input, wasNamed);
       input.contents->dontNeedIfMmap(); // the search touched every page
     } else {
-      input.errors.push_back("cannot read the file: " + contents.getError().message());
+      input.errors.push_back("cannot read the file: " + llvm::toString(contents.takeError()));
     }
 
     for (const std::string &error : input.errors)

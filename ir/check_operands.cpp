@@ -331,7 +331,7 @@ private:
       return Problem{operand.range, "a vector's registers must all have the same width"};
     if (commit) {
       if (!hasBraces)
-        elements = *new (context.arena) Operand(operand);
+        elements = llvm::ArrayRef(operand).copy(context.arena);
       operand = {.kind = Kind::Vector,
                  .type = shape.type,
                  .isWritten = form.isWritten,

@@ -67,6 +67,9 @@ class BadInputTest(DriverTest):
         self.refuses(1, "absent.ptx: error: cannot read the file: No such", TARGET, "absent.ptx")
         self.refuses(1, "absent.ptx", TARGET, "--link", SAXPY, "absent.ptx")
 
+    def test_endless_input(self):
+        self.refuses(1, "at most 2 GB", TARGET, "/dev/zero")
+
     def test_our_own_output_as_input(self):
         self.compile(TARGET, SAXPY)
         self.refuses(1, "already an AMD code object", TARGET, "saxpy.hsaco")

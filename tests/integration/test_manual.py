@@ -12,11 +12,13 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 COMMAND = re.compile(
     r"^    ((?:ptx2hsaco |gfxsim |cmake |cpack |ctest |make |build\S*/|tests/|\./|\.ci/).*)", re.M
 )
-COMMAND_IN_TABLE = re.compile(r"^\| `(tests/\S+ [^`]*)`", re.M)
+COMMAND_IN_TABLE = re.compile(r"^\| `(tests/\S+\.(?:py|sh)\b[^`]*)`", re.M)
 # CI runs these itself, or they rebuild the tree that this test runs in.
 CI_ITSELF = re.compile(r"\.ci/|ctest |cmake --build build |cmake --preset|.*native\.sh")
-# These need gigabytes of downloads or a build of their own, so here only their arguments are read.
-DOWNLOADS = re.compile(r"tests/(libraries/(install|replay)|fuzz/)|.*--libraries|.*run\.py tiles")
+# These need large downloads, CUDA or a build of their own, so here only their arguments are read.
+DOWNLOADS = re.compile(
+    r"tests/(libraries/(install|replay)|fuzz/|ptxas/)|.*--libraries|.*run\.py tiles"
+)
 # These take many minutes, so they run on a part of their input.
 PARTS = {
     "tests/conformance/differential.py": "--batches 1 --arch gfx1100",
