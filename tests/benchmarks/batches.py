@@ -145,17 +145,21 @@ def _phase_milliseconds(bench: Bench, kernels: int, steps: int) -> dict[str, flo
     module.write_text(_synthetic_module(kernels, steps))
     arguments = "-j1", "--emit=llvm", "-o", "/dev/null", f"--time-trace={trace}"
     subprocess.run(_command(bench, module, *arguments), check=True)
-    # The back end's passes have names in lower case; `optimize` is LLVM's own pipeline.
+    # The back end's passes have names in lower case; `optimize` and `emit` are LLVM's work.
     return {
         name: microseconds / 1000
         for name, microseconds in json.loads(trace.read_text())["totalMicroseconds"].items()
-        if name in PARENT_PHASES or (re.fullmatch("[a-z-]+", name) and name != "optimize")
+        if name in PARENT_PHASES
+        or (re.fullmatch("[a-z-]+", name) and name not in ("optimize", "emit"))
     }
 
 
 def growth(bench: Bench) -> None:
     """The time of our own passes for ten times the kernels, and for kernels ten times as long."""
-    runs = [_phase_milliseconds(bench, *size) for size in [(4, 100), (40, 100), (4, 1000)]]
+    # A few milliseconds are easily disturbed, so the sizes take turns and the least time counts.
+    sizes = [(4, 100), (40, 100), (4, 1000)]
+    rounds = [[_phase_milliseconds(bench, *size) for size in sizes] for _ in range(7)]
+    runs = [{name: min(t[name] for t in tries) for name in tries[0]} for tries in zip(*rounds)]
     for run in runs:
         run["All"] = sum(run.values())
     base, many, long = runs
