@@ -4,6 +4,7 @@
 #include <llvm/CodeGen/MachineFunction.h>
 #include <llvm/CodeGen/MachineFunctionPass.h>
 #include <llvm/CodeGen/MachineInstrBuilder.h>
+#include <llvm/CodeGen/MachineRegisterInfo.h>
 #include <llvm/CodeGen/TargetInstrInfo.h>
 #include <llvm/CodeGen/TargetSubtargetInfo.h>
 
@@ -44,6 +45,30 @@ struct WideConstantRepair : llvm::MachineFunctionPass {
   }
 };
 
+// When LLVM 22 moves a scalar select to the vector unit, it leaves the condition in a register
+// class that includes EXEC, and its own verifier objects. The random program 1_8 shows it at -O0.
+struct SelectRepair : llvm::MachineFunctionPass {
+  static inline char id = 0;
+  SelectRepair() : MachineFunctionPass(id) {}
+
+  llvm::StringRef getPassName() const override { return "Repair the conditions of selects"; }
+
+  bool runOnMachineFunction(llvm::MachineFunction &function) override {
+    constexpr unsigned condition = 5;
+    const llvm::TargetSubtargetInfo &subtarget = function.getSubtarget();
+    static const unsigned select = opcodeNamed(*subtarget.getInstrInfo(), "V_CNDMASK_B32_e64");
+    for (llvm::MachineBasicBlock &block : function)
+      for (llvm::MachineInstr &each : block)
+        if (each.getOpcode() == select && each.getOperand(condition).isReg() &&
+            each.getOperand(condition).getReg().isVirtual())
+          function.getRegInfo().constrainRegClass(
+              each.getOperand(condition).getReg(),
+              each.getRegClassConstraint(condition, subtarget.getInstrInfo(),
+                                         subtarget.getRegisterInfo()));
+    return true;
+  }
+};
+
 // The second scheduler only fills latencies, and for dual issue it tries every pair of
 // instructions. So it gets short stretches in place of those of passes/stretches.cpp.
 struct ShortStretches : llvm::MachineFunctionPass {
@@ -73,6 +98,7 @@ struct ShortStretches : llvm::MachineFunctionPass {
 } // namespace
 
 llvm::Pass *createWideConstantRepair() { return new WideConstantRepair; }
+llvm::Pass *createSelectRepair() { return new SelectRepair; }
 llvm::Pass *createShortStretches() { return new ShortStretches; }
 
 } // namespace backend

@@ -7,6 +7,9 @@ class Pass;
 
 namespace backend {
 
+/// Goes at the end of instruction selection.
+llvm::Pass *createSelectRepair();
+
 /// Goes before the last pseudo-instructions are expanded.
 llvm::Pass *createWideConstantRepair();
 

@@ -107,6 +107,8 @@ bool ShortPipeline::isWanted(llvm::StringRef name) {
 llvm::Pass *ShortPipeline::ownPassBefore(llvm::StringRef name) const {
   if (name == "structurizecfg")
     return createSafeStructurizer();
+  if (name == "finalize-isel")
+    return createSelectRepair();
   if (name == "postrapseudos")
     return createWideConstantRepair();
   if (name == "si-post-ra-bundler")

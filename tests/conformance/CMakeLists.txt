@@ -77,9 +77,9 @@ if(ROCM_PATH)
     ENVIRONMENT "ROCM_PATH=${ROCM_PATH}" TIMEOUT 3600)
 endif()
 
-# Batches 16 and 30 are recorded, and show the faults that backend/structurize.cpp avoids.
+# Batches 1, 16 and 30 are recorded, and show faults of LLVM that the back end avoids.
 # Batch 31 has no recording.
-foreach(batch 16 30 31)
+foreach(batch 1 16 30 31)
   add_test(NAME conformance/random/${batch}
     COMMAND Python3::Interpreter differential.py --first ${batch} --batches 1 -j1
             "--ptx2hsaco=${compiler}" "--gfxsim=${simulator}"
