@@ -34,7 +34,8 @@ unsigned vgprLimit(unsigned threads, const Target &target) {
   return std::min(simdOf(target).vgprs / wavesOnEachSimd, addressable);
 }
 
-unsigned occupancyOf(const Resources &resources, const Target &target) {
+/// The waves that fit on a SIMD, by `vgprs`, `ldsBytes` and `maxThreads`.
+static unsigned occupancyOf(const Resources &resources, const Target &target) {
   Simd simd = simdOf(target);
   unsigned allocated = llvm::alignTo(std::max(resources.vgprs, 1U), simd.vgprGranule);
   unsigned waves = std::min(simd.waveSlots, simd.vgprs / allocated);

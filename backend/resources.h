@@ -7,9 +7,6 @@ namespace backend {
 /// What the only kernel of an object uses.
 Resources resourcesOf(llvm::StringRef object, const Target &target);
 
-/// The waves that fit on a SIMD, by `vgprs`, `ldsBytes` and `maxThreads`.
-unsigned occupancyOf(const Resources &resources, const Target &target);
-
 /// The VGPRs that each thread can have in a block of so many.
 unsigned vgprLimit(unsigned threads, const Target &target);
 
