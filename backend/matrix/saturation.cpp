@@ -11,10 +11,10 @@
 #include "backend/job.h"
 #include "backend/matrix/formats.h"
 #include "backend/matrix/tiling.h"
+#include "backend/passes/utilities.h"
 
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/IR/Dominators.h>
-#include <llvm/IR/InlineAsm.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
@@ -129,10 +129,9 @@ void rewrite(const Group &group, llvm::AllocaInst *bound) {
   sums.append(count, llvm::PoisonValue::get(ir.getInt32Ty()));
   sums = changeIf(isLarge, group[0], sums, [&](llvm::IRBuilderBase &ir) {
     // Were the copies not hidden, LLVM would make them on the usual way too.
-    auto *type = llvm::FunctionType::get(ir.getInt32Ty(), ir.getInt32Ty(), false);
     Values changed(count, ir.getInt32(0));
     for (Value *sum : ValueRange(sums).take_front(count))
-      changed.push_back(ir.CreateCall(llvm::InlineAsm::get(type, "", "=v,0", true), sum));
+      changed.push_back(opaqueCopy(ir, sum, 'v', /*hasSideEffects=*/true));
     return changed;
   });
 

@@ -6,6 +6,7 @@
 #include "backend/matrix/lanes.h"
 #include "backend/matrix/whole_waves.h"
 #include "backend/passes/placeholder.h"
+#include "backend/passes/utilities.h"
 #include "backend/warp/collective.h"
 #include "backend/warp/lanes.h"
 
@@ -86,8 +87,7 @@ Value *wakeAbsentLanes(llvm::Function &kernel, llvm::IRBuilderBase &ir,
   ir.CreateCondBr(ir.CreateIntrinsic(Intrinsic::amdgcn_init_whole_wave, {}), real, body);
 
   ir.SetInsertPoint(real);
-  auto *type = llvm::FunctionType::get(ir.getInt32Ty(), ir.getInt32Ty(), false);
-  Value *marked = ir.CreateCall(llvm::InlineAsm::get(type, "", "=v,0", true), mark());
+  Value *marked = opaqueCopy(ir, mark(), 'v', /*hasSideEffects=*/true);
   ir.CreateBr(body);
 
   ir.SetInsertPoint(body, body->begin());

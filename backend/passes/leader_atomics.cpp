@@ -10,7 +10,6 @@
 #include "backend/passes/utilities.h"
 
 #include <llvm/IR/Dominators.h>
-#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/IR/PatternMatch.h>
@@ -63,9 +62,7 @@ bool isForOneLane(const BasicBlock &block, const DominatorTree &dominators) {
 // The zero is free: the instruction needs its address, or an offset, in a vector register anyway.
 void hideAddress(AtomicRMWInst &atomic) {
   IRBuilder<> ir(&atomic);
-  auto *type = FunctionType::get(ir.getInt32Ty(), {ir.getInt32Ty()}, /*isVarArg=*/false);
-  CallInst *zero =
-      ir.CreateCall(InlineAsm::get(type, "", "=v,0", /*hasSideEffects=*/false), ir.getInt32(0));
+  CallInst *zero = opaqueCopy(ir, ir.getInt32(0), 'v', /*hasSideEffects=*/false);
   zero->setDoesNotAccessMemory();
   zero->setDoesNotThrow();
   zero->addFnAttr(Attribute::WillReturn);

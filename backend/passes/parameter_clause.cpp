@@ -2,9 +2,9 @@
 // index and then works waits twice for its parameters. Here all are fetched together at the start,
 // where an empty statement keeps them from sinking again.
 #include "backend/passes/passes.h"
+#include "backend/passes/utilities.h"
 
 #include <llvm/IR/IRBuilder.h>
-#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 
 namespace backend {
@@ -43,8 +43,7 @@ void fetchAtEndOf(llvm::BasicBlock &entry, const ParameterLoad &found) {
     load->setOperand(0, ir.CreatePtrAdd(found.parameter, ir.getInt(found.offset)));
     load->moveBefore(ir.GetInsertPoint());
   }
-  auto *type = llvm::FunctionType::get(load->getType(), load->getType(), /*isVarArg=*/false);
-  llvm::CallInst *held = ir.CreateCall(llvm::InlineAsm::get(type, "", "=s,0", false), load);
+  llvm::CallInst *held = opaqueCopy(ir, load, 's', /*hasSideEffects=*/false);
   held->setConvergent();
   held->setDoesNotAccessMemory();
   load->replaceUsesWithIf(held, [&](llvm::Use &use) { return use.getUser() != held; });

@@ -2,6 +2,7 @@
 
 #include "backend/machine.h"
 
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Passes/StandardInstrumentations.h>
@@ -69,6 +70,13 @@ const llvm::Value *withoutBitCasts(const llvm::Value *value) {
   while (const auto *conversion = llvm::dyn_cast<llvm::BitCastInst>(value))
     value = conversion->getOperand(0);
   return value;
+}
+
+llvm::CallInst *opaqueCopy(llvm::IRBuilderBase &ir, llvm::Value *value, char kind,
+                           bool hasSideEffects) {
+  auto *type = llvm::FunctionType::get(value->getType(), value->getType(), /*isVarArg=*/false);
+  std::string constraints = std::string("=") + kind + ",0";
+  return ir.CreateCall(llvm::InlineAsm::get(type, "", constraints, hasSideEffects), value);
 }
 
 } // namespace backend

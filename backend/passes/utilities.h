@@ -5,6 +5,7 @@
 
 #include <llvm/ADT/StringRef.h>
 #include <llvm/IR/Function.h>
+#include <llvm/IR/IRBuilder.h>
 
 namespace backend {
 
@@ -23,6 +24,11 @@ llvm::GlobalVariable *createSharedVariable(llvm::Module &module, llvm::StringRef
 const llvm::Function *programCallee(const llvm::Instruction &instruction);
 
 const llvm::Value *withoutBitCasts(const llvm::Value *value);
+
+/// The same value from an empty statement, which LLVM cannot see through. `kind` is 'v' for a
+/// vector register or 's' for a scalar one.
+llvm::CallInst *opaqueCopy(llvm::IRBuilderBase &ir, llvm::Value *value, char kind,
+                           bool hasSideEffects);
 
 /// Replaces `undef` by zero. PTX lets a program read what it never wrote, and every use must then
 /// see the same value.

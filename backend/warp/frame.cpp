@@ -1,8 +1,9 @@
 #include "backend/warp/frame.h"
 
+#include "backend/passes/utilities.h"
+
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
-#include <llvm/IR/InlineAsm.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
 #include <utility>
@@ -40,8 +41,7 @@ static void keepInMemory(ArrayRef<AllocaInst *> variables) {
   AllocaInst *array = ir.CreateAlloca(ir.getInt8Ty());
   array->setAlignment(strictestAlignment(variables));
   ir.SetInsertPoint(entry.getFirstNonPHIOrDbgOrAlloca());
-  auto *type = FunctionType::get(array->getType(), array->getType(), /*isVarArg=*/false);
-  Value *hidden = ir.CreateCall(InlineAsm::get(type, "", "=v,0", /*hasSideEffects=*/false), array);
+  Value *hidden = opaqueCopy(ir, array, 'v', /*hasSideEffects=*/false);
   array->setAllocatedType(ArrayType::get(ir.getInt8Ty(), moveInto(hidden, 0, variables)));
 }
 

@@ -18,12 +18,12 @@
 // ballot leaves the loop one exit, which all lanes take together.
 #include "backend/warp/scheduler.h"
 
+#include "backend/passes/utilities.h"
 #include "backend/resources.h"
 #include "backend/warp/lanes.h"
 #include "backend/warp/pieces.h"
 
 #include <llvm/ADT/MapVector.h>
-#include <llvm/IR/InlineAsm.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 namespace backend {
@@ -168,9 +168,7 @@ private:
   }
 
   Value *opaqueNextPiece() {
-    auto *type = FunctionType::get(ir.getInt32Ty(), {ir.getInt32Ty()}, /*isVarArg=*/false);
-    CallInst *copy =
-        ir.CreateCall(InlineAsm::get(type, "", "=v,0", /*hasSideEffects=*/true), load(nextPiece));
+    CallInst *copy = opaqueCopy(ir, load(nextPiece), 'v', /*hasSideEffects=*/true);
     copy->setConvergent();
     store(copy, nextPiece);
     return copy;
