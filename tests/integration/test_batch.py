@@ -11,6 +11,12 @@ from driver_support import TARGET, UNTRANSLATABLE, DriverTest, kernel, slow_kern
 from support import COMPILER, ROOT
 
 TARGETS = "--offload-arch=gfx942,gfx1100"
+SBATCH_STAND_IN = """#!/bin/sh -e
+test "$1" = --wait
+export SLURM_ARRAY_TASK_COUNT=${2#--array=1-} SLURM_CPUS_PER_TASK=${3#--cpus-per-task=}
+shift 3
+for task in $(seq "$SLURM_ARRAY_TASK_COUNT"); do SLURM_ARRAY_TASK_ID=$task sh "$@"; done
+"""
 
 
 class ManifestTest(DriverTest):
@@ -141,6 +147,14 @@ class SameBytesTest(DriverTest):
         script = ROOT / "examples/cluster/parallel.sh"
         environment = f"PTX2HSACO={COMPILER}", f"PARALLEL_HOME={self.folder}"
         self.run_tool("env", *environment, script, 9, "my out", *self.arguments)
+        self.assertEqual(self.merged("my out"), self.expected)
+
+    def test_slurm_example(self):
+        self.write("bin/sbatch", SBATCH_STAND_IN)
+        (self.folder / "bin/sbatch").chmod(0o755)
+        environment = f"PTX2HSACO={COMPILER}", f"PATH={self.folder}/bin:{os.environ['PATH']}"
+        script = ROOT / "examples/cluster/slurm.sh"
+        self.run_tool("env", *environment, script, 3, "my out", *self.arguments)
         self.assertEqual(self.merged("my out"), self.expected)
 
 
