@@ -1,11 +1,11 @@
 // Both sides of a call; symbols.h gives the convention.
 //
 // `s_endpgm` would end the whole wave, so `exit` in a callee is a return with a flag, which each
-// caller passes on. A function's address is a small number, and an indirect call is a switch.
+// caller passes on.
 #include "backend/lower/call.h"
 
+#include "backend/lower/dispatch.h"
 #include "backend/lower/rules.h"
-#include "backend/lower/symbols.h"
 #include "backend/runtime.h"
 
 namespace backend {
@@ -92,6 +92,20 @@ llvm::SmallVector<Value *> argumentsOf(Emitter &e, const Instruction &call,
   return arguments;
 }
 
+void receiveResults(Emitter &e, const Instruction &call, const ptx::Signature &signature,
+                    llvm::ArrayRef<Value *> arguments, Value *results) {
+  unsigned nextValue = 0, nextPointer = 0;
+  for (auto [place, result] : llvm::zip(call[0].elements, signature.results)) {
+    if (isPassedInRegisters(result))
+      assign(e, place, e.ir.CreateExtractValue(results, nextValue++));
+    else if (Value *memory = arguments[nextPointer++]; !isVariable(place))
+      copyIn(e, place, memory, result.size);
+  }
+  bool hasExitFlag = results->getType()->getNumContainedTypes() > nextValue;
+  if (hasExitFlag)
+    e.emitIf(e.ir.CreateExtractValue(results, nextValue), [&] { e.ir.CreateBr(e.exitBlock); });
+}
+
 void callFunction(Emitter &e, const Instruction &call, ptx::FunctionId id) {
   const ptx::Function &callee = e.job.program.module[id];
   llvm::SmallVector<Value *> arguments = argumentsOf(e, call, callee.signature);
@@ -101,42 +115,34 @@ void callFunction(Emitter &e, const Instruction &call, ptx::FunctionId id) {
       assign(e, call[0].elements[0], result);
     return;
   }
+  receiveResults(e, call, callee.signature, arguments,
+                 e.ir.CreateCall(&e.symbols.function(id), arguments));
+}
 
-  Value *results = e.ir.CreateCall(&e.symbols.function(id), arguments);
-  unsigned nextValue = 0, nextPointer = 0;
-  for (auto [place, result] : llvm::zip(call[0].elements, callee.signature.results)) {
-    if (isPassedInRegisters(result))
-      assign(e, place, e.ir.CreateExtractValue(results, nextValue++));
-    else if (Value *memory = arguments[nextPointer++]; !isVariable(place))
-      copyIn(e, place, memory, result.size);
-  }
-  if (e.job.program.factsOf(id).mayExit)
-    e.emitIf(e.ir.CreateExtractValue(results, nextValue), [&] { e.ir.CreateBr(e.exitBlock); });
+void callDispatcher(Emitter &e, const Instruction &call, Value *address,
+                    llvm::ArrayRef<ptx::FunctionId> callees) {
+  const ptx::Signature &signature = e.job.program.module[callees[0]].signature;
+  llvm::SmallVector<Value *> arguments = {address};
+  arguments.append(argumentsOf(e, call, signature));
+  receiveResults(e, call, signature, llvm::ArrayRef(arguments).drop_front(),
+                 e.ir.CreateCall(&dispatcherFor(e.job, e.symbols, callees), arguments));
 }
 
 void lowerCall(Emitter &e, const Instruction &call) {
   if (call[1].is(Operand::Kind::Function))
     return callFunction(e, call, call[1].function());
+  Value *address = e.ir.CreateTrunc(e.readBits(call[1]), e.ir.getInt32Ty());
+  std::vector<ptx::FunctionId> callees = ir::indirectCallees(e.job.program, e.source, call);
+  if (callees.size() > mostCalleesInPlace)
+    return callDispatcher(e, call, address, callees);
 
-  llvm::BasicBlock *next = e.ir.GetInsertBlock()->getNextNode();
-  auto addBlock = [&] {
-    return llvm::BasicBlock::Create(e.ir.getContext(), "", &e.function, next);
-  };
-  llvm::BasicBlock *invalid = addBlock();
-  llvm::SwitchInst *dispatch =
-      e.ir.CreateSwitch(e.ir.CreateTrunc(e.readBits(call[1]), e.ir.getInt32Ty()), invalid);
-  e.ir.SetInsertPoint(invalid);
-  e.ir.CreateIntrinsic(llvm::Intrinsic::trap, {});
-  e.ir.CreateUnreachable();
-
-  next = addBlock();
-  for (ptx::FunctionId id : ir::indirectCallees(e.job.program, e.source, call)) {
-    e.ir.SetInsertPoint(addBlock());
-    dispatch->addCase(e.ir.getInt32(e.job.program.factsOf(id).address), e.ir.GetInsertBlock());
+  auto *after = llvm::BasicBlock::Create(e.ir.getContext(), "", &e.function,
+                                         e.ir.GetInsertBlock()->getNextNode());
+  emitDispatch(e.job, e.ir, address, callees, [&](ptx::FunctionId id) {
     callFunction(e, call, id);
-    e.ir.CreateBr(next);
-  }
-  e.ir.SetInsertPoint(next);
+    e.ir.CreateBr(after);
+  });
+  e.ir.SetInsertPoint(after);
 }
 
 } // namespace

@@ -68,6 +68,25 @@ bool isPassedInRegisters(const ptx::Parameter &parameter) {
   return parameter.size <= 8 && llvm::isPowerOf2_64(parameter.size);
 }
 
+llvm::FunctionType *deviceFunctionType(llvm::LLVMContext &context, const ptx::Signature &signature,
+                                       bool mayExit) {
+  auto typeOf = [&](const ptx::Parameter &parameter) -> llvm::Type * {
+    if (isPassedInRegisters(parameter))
+      return llvm::Type::getIntNTy(context, 8 * parameter.size);
+    return llvm::PointerType::get(context, PrivateSpace);
+  };
+  llvm::SmallVector<llvm::Type *> results, parameters;
+  for (const ptx::Parameter &result : signature.results)
+    (isPassedInRegisters(result) ? results : parameters).push_back(typeOf(result));
+  for (const ptx::Parameter &parameter : signature.parameters)
+    parameters.push_back(typeOf(parameter));
+  if (mayExit)
+    results.push_back(llvm::Type::getInt1Ty(context));
+  llvm::Type *resultType =
+      results.empty() ? llvm::Type::getVoidTy(context) : llvm::StructType::get(context, results);
+  return llvm::FunctionType::get(resultType, parameters, false);
+}
+
 llvm::Function *Symbols::declareKernel(const ptx::Function &source) {
   llvm::LLVMContext &context = job.module.getContext();
   const std::vector<ptx::Parameter> &parameters = source.signature.parameters;
@@ -87,23 +106,9 @@ llvm::Function *Symbols::declareKernel(const ptx::Function &source) {
 }
 
 llvm::Function *Symbols::declareDeviceFunction(ptx::FunctionId id) {
-  llvm::LLVMContext &context = job.module.getContext();
   const ptx::Function &source = job.program.module[id];
-  auto typeOf = [&](const ptx::Parameter &parameter) -> llvm::Type * {
-    if (isPassedInRegisters(parameter))
-      return llvm::Type::getIntNTy(context, 8 * parameter.size);
-    return llvm::PointerType::get(context, PrivateSpace);
-  };
-  llvm::SmallVector<llvm::Type *> results, parameters;
-  for (const ptx::Parameter &result : source.signature.results)
-    (isPassedInRegisters(result) ? results : parameters).push_back(typeOf(result));
-  for (const ptx::Parameter &parameter : source.signature.parameters)
-    parameters.push_back(typeOf(parameter));
-  if (job.program.factsOf(id).mayExit)
-    results.push_back(llvm::Type::getInt1Ty(context));
-  llvm::Type *resultType =
-      results.empty() ? llvm::Type::getVoidTy(context) : llvm::StructType::get(context, results);
-  return llvm::Function::Create(llvm::FunctionType::get(resultType, parameters, false),
+  return llvm::Function::Create(deviceFunctionType(job.module.getContext(), source.signature,
+                                                   job.program.factsOf(id).mayExit),
                                 GlobalValue::InternalLinkage, "func." + source.name, job.module);
 }
 

@@ -5,6 +5,8 @@
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/IR/IRBuilder.h>
 
+#include <map>
+
 namespace backend {
 
 /// The zeros that a `cp.async` reads in place of its source.
@@ -31,6 +33,8 @@ llvm::GlobalVariable *declareModuleData(llvm::Module &module, const ptx::Module 
 /// pointer to the caller's copy, results before parameters. The function returns a structure of
 /// its integer results and, if it may exit, a flag that says that it did.
 bool isPassedInRegisters(const ptx::Parameter &parameter);
+llvm::FunctionType *deviceFunctionType(llvm::LLVMContext &context, const ptx::Signature &signature,
+                                       bool mayExit);
 
 /// The LLVM functions and variables of a kernel's module.
 class Symbols {
@@ -40,6 +44,8 @@ public:
   llvm::Function &function(ptx::FunctionId id);
   /// The address of a global, constant or shared variable.
   llvm::Value *storageOf(ptx::VariableId id, llvm::IRBuilderBase &ir);
+
+  std::map<std::vector<ptx::FunctionId>, llvm::Function *> dispatchers; // by their callees
 
 private:
   llvm::Function *declareKernel(const ptx::Function &source);

@@ -1,3 +1,4 @@
+#include "backend/lower/dispatch.h"
 #include "backend/passes/passes.h"
 #include "backend/passes/utilities.h"
 
@@ -62,6 +63,8 @@ void inlineCalls(Job &job) {
   std::vector<llvm::Function *> order = bottomUp(job.module);
   llvm::DenseMap<const llvm::Function *, uint64_t> inlinableSizes;
   for (llvm::Function *function : order) {
+    if (isDispatcher(*function))
+      continue;
     uint64_t size = function->getInstructionCount();
     llvm::DenseSet<const llvm::Function *> callees;
     uint64_t calleesSize = 0;

@@ -2,6 +2,7 @@
 // lockstep. Most kernels cannot tell the difference, and are left alone. The others are rewritten
 // as a scheduler. The steps are in backend/warp/: events, lockstep, hazards, plan, scheduler and
 // nesting.
+#include "backend/lower/dispatch.h"
 #include "backend/passes/passes.h"
 #include "backend/passes/uniformity.h"
 #include "backend/passes/utilities.h"
@@ -117,10 +118,12 @@ public:
     }
     if (functions.size() > 1)
       parameters = findParameterSameness(job, functions);
-    for (Function *function : functions)
+    bool canNest = all_of(functions, [&](Function *each) { return canSuspend(job, *each); });
+    for (Function *function : functions) {
       plan(*function);
-    if (crossesCall && all_of(functions, [&](Function *each) { return canSuspend(job, *each); }))
-      return nest(functions);
+      if (crossesCall && canNest)
+        return nest(functions);
+    }
     if (crossesCall)
       reportCrossing();
     for (const SchedulePlan &each : plans)
@@ -158,11 +161,17 @@ private:
 
   void nest(ArrayRef<Function *> functions) {
     plans.clear();
+    SmallVector<Function *> dispatchers;
     for (Function *function : functions) {
+      if (isDispatcher(*function)) {
+        dispatchers.push_back(function);
+        continue;
+      }
+      EliminateUnreachableBlocks(*function);
       foldOperands(*function);
       plans.push_back(planWhole(*function, /*isNested=*/true));
     }
-    buildNestedSchedulers(job, plans);
+    buildNestedSchedulers(job, plans, dispatchers);
   }
 
   void reportCrossing() const {

@@ -6,6 +6,9 @@
 //
 // What the callee has to keep lives in that frame. Frames are stacked in private memory that the
 // kernel owns, after the mailbox through which lanes park at the kernel's collectives.
+//
+// A dispatcher keeps nothing, and picks the same callee each time. So it lends the callee its
+// frame, and a call through a table of any size is one piece of the caller's sweep.
 #include "backend/warp/nesting.h"
 
 #include "backend/warp/frame.h"
@@ -55,7 +58,10 @@ Function *withFrameParameters(Function &old) {
 
 class Nester {
 public:
-  Nester(Job &job, MutableArrayRef<SchedulePlan> plans) : job(job) {
+  Nester(Job &job, MutableArrayRef<SchedulePlan> plans, ArrayRef<Function *> dispatchers)
+      : job(job) {
+    for (Function *dispatcher : dispatchers)
+      resumables[dispatcher] = withFrameParameters(*dispatcher);
     for (SchedulePlan &plan : plans) {
       Function *function = plan.start->getFunction();
       alignment = std::max(alignment, strictestAlignment(variablesOf(*function)));
@@ -71,15 +77,19 @@ public:
     stack->setAlignment(alignment);
     for (auto &[function, level] : levels)
       makeCallsWait(*function, function == job.entry ? stack : mailboxOf(*function));
+    for (Function *callee : make_second_range(resumables))
+      if (!levels.contains(callee))
+        lendFrame(*callee);
     for (Function *old : make_first_range(resumables))
       old->eraseFromParent();
 
     Services services;
-    for (Function *callee : make_second_range(resumables)) {
-      buildNestedScheduler(job, *levels[callee].plan,
-                           {mailboxOf(*callee), frameOf(*callee), services});
+    for (auto &[callee, level] : levels) {
+      if (callee == job.entry)
+        continue;
+      buildNestedScheduler(job, *level.plan, {mailboxOf(*callee), frameOf(*callee), services});
       uint64_t end = moveInto(frameOf(*callee), numberBytes, variablesOf(*callee));
-      levels[callee].frameBytes = alignTo(end, alignment);
+      level.frameBytes = alignTo(end, alignment);
     }
     buildNestedScheduler(job, *levels[job.entry].plan, {stack, nullptr, services});
     levels[job.entry].frameBytes = alignTo(Nesting::mailboxBytes, alignment);
@@ -100,6 +110,35 @@ private:
     uint64_t frameBytes = 0;
   };
 
+  SmallVector<CallInst *> callsOfResumables(Function &function) const {
+    SmallVector<CallInst *> calls;
+    for (Instruction &instruction : instructions(function))
+      if (auto *call = dyn_cast<CallInst>(&instruction))
+        if (resumables.contains(call->getCalledFunction()))
+          calls.push_back(call);
+    return calls;
+  }
+
+  void passFrame(CallInst &call, Value *mailbox, Value *frame) {
+    SmallVector<Value *> arguments(call.args());
+    arguments.append({mailbox, frame});
+    Function *callee = resumables[call.getCalledFunction()];
+    call.replaceAllUsesWith(IRBuilder<>(&call).CreateCall(callee, arguments));
+    call.eraseFromParent();
+  }
+
+  /// A callee that needs no other thread runs to its end at once, and knows of no frame.
+  void lendFrame(Function &dispatcher) {
+    IRBuilder<> ir(&dispatcher.getEntryBlock().front());
+    Value *frame = frameOf(dispatcher);
+    Value *next = ir.CreateLoad(ir.getInt32Ty(), frame);
+    ir.CreateStore(ir.getInt32(Nesting::returned), frame);
+    for (CallInst *call : callsOfResumables(dispatcher)) {
+      IRBuilder<>(call).CreateStore(next, frame);
+      passFrame(*call, mailboxOf(dispatcher), frame);
+    }
+  }
+
   void makeCallsWait(Function &function, Value *mailbox) {
     Level &level = levels[&function];
     IRBuilder<> ir(&*function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
@@ -112,23 +151,15 @@ private:
       level.plan->start = level.calleeFrame->getNextNode();
     }
 
-    SmallVector<CallInst *> calls;
-    for (Instruction &instruction : instructions(function))
-      if (auto *call = dyn_cast<CallInst>(&instruction))
-        if (resumables.contains(call->getCalledFunction()))
-          calls.push_back(call);
-    for (CallInst *call : calls) {
+    for (CallInst *call : callsOfResumables(function)) {
       IRBuilder<>(call).CreateStore(ir.getInt32(0), level.calleeFrame);
       BasicBlock *resume = call->getParent()->splitBasicBlock(call, "resume");
       BasicBlock *after = resume->splitBasicBlock(call->getNextNode());
-      ir.SetInsertPoint(call);
-      SmallVector<Value *> arguments(call->args());
-      arguments.append({mailbox, level.calleeFrame});
-      call->replaceAllUsesWith(ir.CreateCall(resumables[call->getCalledFunction()], arguments));
+      passFrame(*call, mailbox, level.calleeFrame);
+      ir.SetInsertPoint(resume->getTerminator());
       Value *next = ir.CreateLoad(ir.getInt32Ty(), level.calleeFrame);
       Value *hasReturned = ir.CreateICmpEQ(next, ir.getInt32(Nesting::returned));
       ReplaceInstWithInst(resume->getTerminator(), BranchInst::Create(after, resume, hasReturned));
-      call->eraseFromParent();
       level.plan->waitLoops.push_back(resume);
     }
   }
@@ -176,8 +207,9 @@ bool canSuspend(const Job &job, Function &function) {
          all_of(variablesOf(function), std::mem_fn(&AllocaInst::isStaticAlloca));
 }
 
-void buildNestedSchedulers(Job &job, MutableArrayRef<SchedulePlan> plans) {
-  Nester(job, plans).run();
+void buildNestedSchedulers(Job &job, MutableArrayRef<SchedulePlan> plans,
+                           ArrayRef<Function *> dispatchers) {
+  Nester(job, plans, dispatchers).run();
 }
 
 } // namespace backend

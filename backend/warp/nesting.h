@@ -8,7 +8,8 @@ namespace backend {
 /// Whether the function can be left and entered again. An `alloca` instruction's memory could not.
 bool canSuspend(const Job &job, llvm::Function &function);
 
-/// Each plan covers a whole function, and that of every caller is among them.
-void buildNestedSchedulers(Job &job, llvm::MutableArrayRef<SchedulePlan> plans);
+/// Each plan covers a whole function. Every caller has a plan too, or is one of `dispatchers`.
+void buildNestedSchedulers(Job &job, llvm::MutableArrayRef<SchedulePlan> plans,
+                           llvm::ArrayRef<llvm::Function *> dispatchers);
 
 } // namespace backend

@@ -98,6 +98,20 @@ def call(into: str, target: str, x: str, y: str, opcode: str = "call", callees: 
         """
 
 
+def function_table(name: str, bodies: Sequence[str]) -> list[str]:
+    """Word functions, and an array of their addresses that they can name too."""
+    names = [f"{name}_{index}" for index in range(len(bodies))]
+    heads = [f".func (.param .b32 value) {each}(.param .b32 x, .param .b32 y);" for each in names]
+    array = f".global .u64 {name}[{len(names)}] = {{{', '.join(names)}}};"
+    return ["\n".join(heads), array, *map(word_function, names, bodies)]
+
+
+def call_in_table(into: str, table: str, index: str, x: str, y: str) -> str:
+    """Overwrites %d0."""
+    pick = f"mov.u64 %d0, {table}; mad.wide.u32 %d0, {index}, 8, %d0; ld.global.u64 %d0, [%d0];"
+    return pick + call(into, "%d0", x, y, callees=table)
+
+
 def count(shape: Shape) -> int:
     return math.prod(shape) if isinstance(shape, tuple) else shape
 

@@ -2,7 +2,15 @@
 
 from __future__ import annotations
 
-from generate.common.frame import Case, Module, call, function, word_function
+from generate.common.frame import (
+    Case,
+    Module,
+    call,
+    call_in_table,
+    function,
+    function_table,
+    word_function,
+)
 
 MIX = word_function("mix", "mad.lo.u32 %r0, %r0, 31, %r1;")
 CHOICES = [
@@ -205,10 +213,49 @@ def _indirect() -> list[Case]:
     ]  # fmt: skip
 
 
+def _large_tables() -> list[Case]:
+    """Past 64 possible callees, a call goes through a dispatcher."""
+    size = 67
+    plain = [f"mad.lo.u32 %r0, %r0, {2 * n + 3}, %r1;" for n in range(size)]
+    enter = f"rem.u32 %r0, %g, {size}; " + call_in_table("%o0", "K_table", "%r0", "%i0", "%i1")
+    again = f"rem.u32 %r0, %i2, {size}; " + call_in_table("%o1", "K_table", "%r0", "%o0", "%t")
+    leave = "setp.lt.s32 %p0, %r0, 0; @%p0 exit;"
+    descend = f"""setp.eq.u32 %p0, %r1, 0; @%p0 bra bottom; shr.u32 %r2, %r1, 8;
+        and.b32 %r3, %r0, 1; mul.lo.u32 %r3, %r3, {size - 1};
+        {call_in_table("%r0", "K_table", "%r3", "%r1", "%r2")} xor.b32 %r0, %r0, %r1; bottom:"""
+    tables = {
+        "two_calls": plain,
+        "one_callee_exits": [*plain[:-1], leave],
+        "recursive": [descend, *plain[1:-1], descend],
+    }
+    cases = [
+        Case(name, enter + again, function_table("K_table", bodies), block=96, grid=2)
+        for name, bodies in tables.items()
+    ]
+    names = [f"K_{n}" for n in range(size)]
+    swaps = [
+        function(
+            f".func (.param .align 4 .b8 r[12]) {name}(.param .align 4 .b8 s[12])",
+            f"""ld.param.u32 %r0, [s+{n % 3 * 4}]; st.param.u32 [r], %r0;
+            st.param.u32 [r+8], {n}; ret;""",
+        )
+        for n, name in enumerate(names)
+    ]
+    by_memory = f"""rem.u32 %r0, %t, {size}; mov.u64 %d0, K_table;
+        mad.wide.u32 %d0, %r0, 8, %d0; ld.global.u64 %d0, [%d0];""" + _block(
+        """.param .align 4 .b8 s[12]; .param .align 4 .b8 r[12]; st.param.u32 [s], %i0;
+        st.param.u32 [s+4], %i1; st.param.u32 [s+8], %i2; call (r), %d0, (s), K_table;
+        ld.param.u32 %o0, [r]; ld.param.u32 %o1, [r+8];"""
+    )
+    array = f".global .u64 K_table[{size}] = {{{', '.join(names)}}};"
+    return [*cases, Case("structs", by_memory, [*swaps, array], block=96)]
+
+
 def modules() -> list[Module]:
     return [
         Module("calls", _signatures() + _flow()),
         Module("calls_register_results", _register_returns()),
         Module("calls_recursive", _recursion()),
         Module("calls_indirect", _indirect()),
+        Module("calls_large_tables", _large_tables()),
     ]

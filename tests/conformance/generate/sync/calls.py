@@ -1,8 +1,8 @@
-"""Threads that need each other from within recursive calls, which cannot be inlined."""
+"""Threads that need each other from within calls that are not inlined."""
 
 from __future__ import annotations
 
-from generate.common.frame import Case, Module, call, word_function
+from generate.common.frame import Case, Module, call, call_in_table, function_table, word_function
 from generate.sync.parts import PATIENCE, TILE, await_value, spin
 from suite import updated
 
@@ -47,6 +47,16 @@ def _through_pointers() -> Case:
     return Case("shfl.through_pointers", body, [declaration, even, odd])
 
 
+def _in_large_table(name: str, needy: str, index: str) -> Case:
+    """A few callees need other threads. `index` leaves each thread's choice in %r0."""
+    bodies = [f"mad.lo.u32 %r0, %r0, {2 * n + 3}, %r1;" for n in range(67)]
+    for n in (0, 33, 66):
+        bodies[n] = f"{PATIENCE} {needy} {bodies[n]}"
+    body = index + call_in_table("%o0", "K_table", "%r0", "%i0", "%i1")
+    module = [STATE, *function_table("K_table", bodies)]
+    return Case(name, body, module, block=96, symbols={"K_state": updated(bytes(520))})
+
+
 def modules() -> list[Module]:
     acquire = "atom.acquire.gpu.global.cas.b32 %r6, [K_state], 0, 1; setp.eq.u32 %p7, %r6, 0;"
     locked = f"""{spin("lock", acquire)} ld.global.u32 %r5, [K_state+4]; add.u32 %r5, %r5, %r0;
@@ -74,4 +84,12 @@ def modules() -> list[Module]:
         _case("barrier.sync.counted", _exchange("barrier.sync 1, 64;", 33)),
         _through_pointers(),
     ]
-    return [Module("progress_calls", cases)]
+    # The second warp calls only the others.
+    by_warp = """rem.u32 %r0, %i2, 3; mul.lo.u32 %r0, %r0, 33; setp.eq.u32 %p0, %warp, 1;
+        @%p0 add.u32 %r0, %lane, 1;"""
+    by_lane = "rem.u32 %r0, %i2, 7; mul.lo.u32 %r0, %r0, 11;"
+    tables = [
+        _in_large_table("shfl", SHUFFLE, by_warp),
+        _in_large_table("spin_lock", locked, by_lane),
+    ]
+    return [Module("progress_calls", cases), Module("progress_tables", tables)]

@@ -1,0 +1,107 @@
+// A switch at every call would make the code grow with the calls times the callees, and LLVM's time
+// grows with the square of a function's calls. So a large table gets one dispatcher for all its
+// calls, and that hands each part of the table to a dispatcher of its own.
+#include "backend/lower/dispatch.h"
+
+#include "backend/runtime.h"
+
+namespace backend {
+namespace {
+
+using llvm::BasicBlock;
+using llvm::Value;
+using ptx::FunctionId;
+
+constexpr llvm::StringLiteral dispatcherAttribute = "ptx-dispatcher";
+
+/// Returns what a callee gave, in the dispatcher's type, which may have the exit flag besides.
+void passOn(llvm::IRBuilderBase &ir, Value *results) {
+  llvm::Type *type = ir.getCurrentFunctionReturnType();
+  if (type->isVoidTy()) {
+    ir.CreateRetVoid();
+    return;
+  }
+  Value *all = llvm::Constant::getNullValue(type);
+  if (auto *given = llvm::dyn_cast<llvm::StructType>(results->getType()))
+    for (unsigned index : llvm::seq(given->getNumElements()))
+      all = ir.CreateInsertValue(all, ir.CreateExtractValue(results, index), index);
+  else if (!results->getType()->isVoidTy()) // a runtime function's
+    all = ir.CreateInsertValue(all, results, 0);
+  ir.CreateRet(all);
+}
+
+void defineDispatcher(Job &job, Symbols &symbols, llvm::Function &dispatcher,
+                      llvm::ArrayRef<FunctionId> callees) {
+  auto addBlock = [&] { return BasicBlock::Create(dispatcher.getContext(), "", &dispatcher); };
+  llvm::IRBuilder<> ir(addBlock());
+  llvm::SmallVector<Value *> arguments(llvm::make_pointer_range(dispatcher.args()));
+
+  // The callees are in the order of their addresses.
+  size_t share = std::max(mostCalleesInPlace, llvm::divideCeil(callees.size(), mostCalleesInPlace));
+  if (callees.size() > share) {
+    for (; callees.size() > share; callees = callees.drop_front(share)) {
+      BasicBlock *inside = addBlock(), *beyond = addBlock();
+      Value *end = ir.getInt32(job.program.factsOf(callees[share]).address);
+      ir.CreateCondBr(ir.CreateICmpULT(arguments[0], end), inside, beyond);
+      ir.SetInsertPoint(inside);
+      passOn(ir, ir.CreateCall(&dispatcherFor(job, symbols, callees.take_front(share)), arguments));
+      ir.SetInsertPoint(beyond);
+    }
+    return passOn(ir, ir.CreateCall(&dispatcherFor(job, symbols, callees), arguments));
+  }
+
+  llvm::ArrayRef<Value *> passed = llvm::ArrayRef(arguments).drop_front();
+  emitDispatch(job, ir, arguments[0], callees, [&](FunctionId id) {
+    const RuntimeFunction *runtime = runtimeFunction(job.program.module[id]);
+    passOn(ir,
+           runtime ? runtime->call(job, ir, passed) : ir.CreateCall(&symbols.function(id), passed));
+  });
+}
+
+} // namespace
+
+void emitDispatch(const Job &job, llvm::IRBuilderBase &ir, Value *address,
+                  llvm::ArrayRef<FunctionId> callees,
+                  llvm::function_ref<void(FunctionId)> emitCall) {
+  llvm::Function *function = ir.GetInsertBlock()->getParent();
+  BasicBlock *next = ir.GetInsertBlock()->getNextNode();
+  auto addBlock = [&] { return BasicBlock::Create(ir.getContext(), "", function, next); };
+  llvm::SwitchInst *dispatch = ir.CreateSwitch(address, addBlock());
+  ir.SetInsertPoint(dispatch->getDefaultDest());
+  ir.CreateIntrinsic(llvm::Intrinsic::trap, {});
+  ir.CreateUnreachable();
+  for (FunctionId id : callees) {
+    ir.SetInsertPoint(addBlock());
+    dispatch->addCase(ir.getInt32(job.program.factsOf(id).address), ir.GetInsertBlock());
+    emitCall(id);
+  }
+}
+
+llvm::Function &dispatcherFor(Job &job, Symbols &symbols, llvm::ArrayRef<FunctionId> callees) {
+  llvm::Function *&known = symbols.dispatchers[callees.vec()];
+  if (known)
+    return *known;
+  auto anyCallee = [&](bool ir::FunctionFacts::*fact) {
+    return llvm::any_of(callees, [&](FunctionId id) { return job.program.factsOf(id).*fact; });
+  };
+  llvm::LLVMContext &context = job.module.getContext();
+  llvm::FunctionType *type = deviceFunctionType(context, job.program.module[callees[0]].signature,
+                                                anyCallee(&ir::FunctionFacts::mayExit));
+  llvm::SmallVector<llvm::Type *> parameters = {llvm::Type::getInt32Ty(context)};
+  llvm::append_range(parameters, type->params());
+  known = llvm::Function::Create(llvm::FunctionType::get(type->getReturnType(), parameters, false),
+                                 llvm::GlobalValue::InternalLinkage, "func.dispatch.", job.module);
+  known->setConvergent();
+  known->setDoesNotThrow();
+  known->addFnAttr(dispatcherAttribute);
+  if (!anyCallee(&ir::FunctionFacts::isRecursive))
+    known->setDoesNotRecurse();
+  defineDispatcher(job, symbols, *known, callees);
+  return *known;
+}
+
+bool isDispatcher(const llvm::Function &function) {
+  return function.hasFnAttribute(dispatcherAttribute);
+}
+
+} // namespace backend

@@ -1,0 +1,23 @@
+// A function's address is a small number, and an indirect call is a switch.
+#pragma once
+
+#include "backend/lower/symbols.h"
+
+namespace backend {
+
+/// With more possible callees than this, the switch is a function of its own.
+inline constexpr size_t mostCalleesInPlace = 64;
+
+/// Switches on the i32 `address`, and traps if it is no callee's. `emitCall` fills each case.
+void emitDispatch(const Job &job, llvm::IRBuilderBase &ir, llvm::Value *address,
+                  llvm::ArrayRef<ptx::FunctionId> callees,
+                  llvm::function_ref<void(ptx::FunctionId)> emitCall);
+
+/// Takes an address, and passes its other arguments on to that one of `callees`. It has the exit
+/// flag if any of them does.
+llvm::Function &dispatcherFor(Job &job, Symbols &symbols, llvm::ArrayRef<ptx::FunctionId> callees);
+
+/// Whether a function only passes a call on. Nothing is inlined into it, so that this stays true.
+bool isDispatcher(const llvm::Function &function);
+
+} // namespace backend
