@@ -38,6 +38,9 @@ private:
       diagnostics.error(variable.range, "a variable must be smaller than 2 GiB");
       return;
     }
+    if (!variable.properties.empty() && variable.type == ptx::Type::TexRef)
+      diagnostics.warning(variable.range, "the initial settings of this texture are dropped")
+          .note("HIP takes them from the host: use hipTexRefSetFilterMode and its like");
     if (!variable.isManaged)
       return symbol.replaceInitializer(contentsOf(variable));
 

@@ -16,4 +16,6 @@ unsigned Job::maxThreads() const {
   return std::clamp<uint64_t>(threads, 1, limit);
 }
 
+bool Job::isSmall() const { return entry->getInstructionCount() <= 1000; }
+
 } // namespace backend

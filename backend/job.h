@@ -43,6 +43,9 @@ struct Job {
   std::optional<ptx::Dimensions> blockShape() const { return source().bounds.requiredThreads; }
   /// The most threads that a block of this kernel can have.
   unsigned maxThreads() const;
+  /// Whether the kernel, as it stands, is small enough to have registers to spare for earlier
+  /// loads.
+  bool isSmall() const;
 };
 
 } // namespace backend

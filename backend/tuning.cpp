@@ -47,16 +47,15 @@ bool usesFp8Hardware(const Job &job) {
 /// This leaves 192 VGPRs. With a maximum too, LLVM would pad a small kernel's registers.
 void askForEightWaves(llvm::Function &kernel) { kernel.addFnAttr("amdgpu-waves-per-eu", "8"); }
 
-/// Larger kernels seldom have registers to spare, and a second attempt doubles their compile time.
+/// A second attempt doubles the compile time, so it is made only where it may pay.
 bool hasLoadsToGroup(const Job &job) {
-  constexpr unsigned sizeLimit = 1000, fewestLoads = 3;
+  constexpr unsigned fewestLoads = 3;
   auto isGlobalLoad = [](const llvm::Instruction &instruction) {
     const auto *load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
     return load && load->isSimple() && load->getPointerAddressSpace() == GlobalSpace;
   };
   return job.options.schedule == Schedule::Auto && job.options.optimizationLevel >= 2 &&
-         job.entry->getInstructionCount() <= sizeLimit &&
-         llvm::any_of(*job.entry, [&](const llvm::BasicBlock &block) {
+         job.isSmall() && llvm::any_of(*job.entry, [&](const llvm::BasicBlock &block) {
            return llvm::count_if(block, isGlobalLoad) >= fewestLoads;
          });
 }

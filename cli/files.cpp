@@ -1,5 +1,7 @@
 #include "cli/files.h"
 
+#include "frontend/container.h"
+
 #include <llvm/ADT/ScopeExit.h>
 #include <llvm/ADT/SmallString.h>
 #include <llvm/ADT/StringExtras.h>
@@ -35,12 +37,6 @@ std::error_code finishWriting(llvm::raw_fd_ostream &out, llvm::StringRef bytes, 
   return error;
 }
 
-bool isStream(llvm::StringRef path) {
-  fs::file_status status;
-  return path == "-" || path.starts_with("/dev/std") || path.starts_with("/dev/fd/") ||
-         (!fs::status(path, status) && fs::is_other(status));
-}
-
 std::string folderOf(llvm::StringRef path) {
   llvm::StringRef folder = llvm::sys::path::parent_path(path);
   return folder.empty() ? "." : folder.str();
@@ -66,11 +62,11 @@ std::error_code replaceFile(llvm::StringRef path, llvm::StringRef bytes, llvm::S
 }
 
 llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> readStream(fs::file_t stream) {
-  constexpr size_t step = 1 << 16, limit = 2'000'000'000;
+  constexpr size_t step = 1 << 16;
   llvm::SmallVector<char, 0> bytes;
   for (size_t count = 1; count != 0;) {
     size_t size = bytes.size();
-    if (size > limit)
+    if (size > ptx::maxModuleBytes)
       return llvm::createStringError("a stream may have at most 2 GB; save it to a file first");
     bytes.resize_for_overwrite(size + step);
     if (llvm::Error error = fs::readNativeFile(stream, {&bytes[size], step}).moveInto(count))
@@ -81,6 +77,12 @@ llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> readStream(fs::file_t stream
 }
 
 } // namespace
+
+bool isStream(llvm::StringRef path) {
+  fs::file_status status;
+  return path == "-" || path.starts_with("/dev/std") || path.starts_with("/dev/fd/") ||
+         (!fs::status(path, status) && fs::is_other(status));
+}
 
 llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> readFile(llvm::StringRef path) {
   if (path == "-")

@@ -9,6 +9,9 @@
 
 namespace cli {
 
+/// Whether the path is "-", a pipe or a device.
+bool isStream(llvm::StringRef path);
+
 /// Maps a file, or reads a pipe, a device or "-" to its end. Those have a limit, as they may have
 /// no end.
 llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> readFile(llvm::StringRef path);

@@ -127,15 +127,14 @@ Digest Fingerprints::ofFunction(ptx::FunctionId id, bool withLines) {
   const ptx::Function &function = program.module[id];
   const auto &[name, linkage, isKernel, isDefined, isNoReturn, signature, bounds, registers, labels,
                body, range, definition] = function;
-  const auto &[maxThreads, requiredThreads, requiredCluster, minBlocks, maxRegisters,
-               isExplicitCluster] = bounds;
+  const auto &[maxThreads, requiredThreads, requiredCluster, isExplicitCluster] = bounds;
   const auto &[blocks, blockOfLabel, provedSpaces, callees, usedVariables, address, isRecursive,
                mayExit] = program.factsOf(id);
 
   Hasher hasher;
   hasher.add(name, linkage, isKernel, isDefined, isNoReturn, maxThreads, requiredThreads,
-             requiredCluster, minBlocks, maxRegisters, isExplicitCluster, provedSpaces, address,
-             isRecursive, mayExit, callees.size(), registers.size(), labels.size(), body.size());
+             requiredCluster, isExplicitCluster, provedSpaces, address, isRecursive, mayExit,
+             callees.size(), registers.size(), labels.size(), body.size());
   add(hasher, signature);
   for (ptx::FunctionId callee : callees)
     add(hasher, callee);

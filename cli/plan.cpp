@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLExtras.h>
-#include <llvm/ADT/StringMap.h>
+#include <llvm/ADT/StringSet.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
 
@@ -100,8 +100,8 @@ llvm::Error checkModuleNumbers(const Inputs &inputs, const Settings &settings) {
   return llvm::Error::success();
 }
 
-llvm::Error checkInputsAreSpared(const Inputs &inputs, llvm::ArrayRef<Unit> units,
-                                 const Settings &settings) {
+llvm::Error checkNothingIsOverwritten(const Inputs &inputs, llvm::ArrayRef<Unit> units,
+                                      const Settings &settings) {
   llvm::DenseSet<llvm::sys::fs::UniqueID> ids;
   llvm::sys::fs::UniqueID id;
   for (const Input &input : inputs.files)
@@ -112,9 +112,14 @@ llvm::Error checkInputsAreSpared(const Inputs &inputs, llvm::ArrayRef<Unit> unit
                                           settings.timeTraceFile};
   for (const Unit &unit : units)
     outputs.push_back(unit.outputPath);
-  for (llvm::StringRef output : outputs)
+  llvm::StringSet<> written;
+  for (llvm::StringRef output : outputs) {
     if (!llvm::sys::fs::getUniqueID(output, id) && ids.contains(id))
       return llvm::createStringError("the output '" + output + "' would overwrite an input");
+    if (!output.empty() && !isStream(output) &&
+        !written.insert(llvm::sys::path::remove_leading_dotslash(output)).second)
+      return llvm::createStringError("two outputs are both named '" + output + "'");
+  }
   return llvm::Error::success();
 }
 
@@ -141,7 +146,7 @@ llvm::Expected<std::vector<Unit>> planUnits(const Inputs &inputs, const Settings
               ? joinPath(settings.outputFolder, unit.name + extensionFor(settings.emit))
               : settings.outputFile;
   }
-  if (llvm::Error error = checkInputsAreSpared(inputs, units, settings))
+  if (llvm::Error error = checkNothingIsOverwritten(inputs, units, settings))
     return error;
   return units;
 }

@@ -117,11 +117,9 @@ private:
 
 HELPER __attribute__((noinline, cold)) void ptx_report_assertion(uint64_t condition, uint64_t file,
                                                                  uint32_t line, uint64_t function) {
-  uint32_t lane = __builtin_amdgcn_mbcnt_hi(~0U, __builtin_amdgcn_mbcnt_lo(~0U, 0));
+  uint32_t lane = waveLane();
   if (lane == uint32_t(__builtin_amdgcn_readfirstlane(lane))) {
-    auto *hidden = static_cast<CONSTANT const char *>(__builtin_amdgcn_implicitarg_ptr());
-    Message message(
-        *reinterpret_cast<GLOBAL Buffer * CONSTANT const *>(hidden + hiddenHostcallBuffer));
+    Message message(hiddenPointer<Buffer>(hiddenHostcallBuffer));
     message.putWord(toStandardError);
     message.putString("%s:%u: %s: block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.\n");
     message.putString(reinterpret_cast<const char *>(file));

@@ -20,6 +20,17 @@ extern "C" CONSTANT const uint32_t ptx_target_wave_size;
 /// Declares `ptx_has_dot8_insts`, which is true where LLVM's feature "dot8-insts" is.
 #define DECLARE_FEATURE(name) extern "C" CONSTANT const bool ptx_has_##name
 
+inline uint32_t waveLane() {
+  uint32_t low = __builtin_amdgcn_mbcnt_lo(~0U, 0);
+  return ptx_target_wave_size == 32 ? low : __builtin_amdgcn_mbcnt_hi(~0U, low);
+}
+
+/// A pointer among the hidden arguments that the runtime fills, by its offset in code object v5.
+template <typename Pointee> GLOBAL Pointee *hiddenPointer(unsigned offset) {
+  auto *hidden = static_cast<CONSTANT const char *>(__builtin_amdgcn_implicitarg_ptr());
+  return *reinterpret_cast<GLOBAL Pointee * CONSTANT const *>(hidden + offset);
+}
+
 template <typename To, typename From> constexpr To bitCast(From value) {
   return __builtin_bit_cast(To, value);
 }

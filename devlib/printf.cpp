@@ -143,9 +143,7 @@ int putRecord(Writer &writer, const char *format, Arguments arguments) {
 /// The host trusts the count of bytes used, so it only ever covers records that fit. It also
 /// reads four bytes past the last of them.
 GLOBAL char *reserve(uint32_t size) {
-  auto *hidden = static_cast<CONSTANT const char *>(__builtin_amdgcn_implicitarg_ptr());
-  GLOBAL Buffer *buffer =
-      *reinterpret_cast<GLOBAL Buffer * CONSTANT const *>(hidden + hiddenPrintfBuffer);
+  GLOBAL Buffer *buffer = hiddenPointer<Buffer>(hiddenPrintfBuffer);
   uint32_t used = __scoped_atomic_load_n(&buffer->used, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
   do {
     if (uint64_t(used) + size + 4 > buffer->capacity)

@@ -3,11 +3,6 @@
 
 namespace {
 
-uint32_t waveLane() {
-  uint32_t low = __builtin_amdgcn_mbcnt_lo(~0U, 0);
-  return ptx_target_wave_size == 32 ? low : __builtin_amdgcn_mbcnt_hi(~0U, low);
-}
-
 uint64_t waveBallot(bool predicate) { return __builtin_amdgcn_ballot_w64(predicate); }
 
 uint32_t ownHalf(uint64_t lanes) {

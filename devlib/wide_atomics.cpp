@@ -25,9 +25,7 @@ Wide swapLocked(GLOBAL uint32_t *locks, volatile Wide *cell, bool compares, Wide
 /// A lane would wait for ever for a lock that its own wave holds, so the lanes take turns.
 HELPER Wide ptx_swap_128(GLOBAL uint32_t *locks, Wide *cell, bool compares, Wide expected,
                          Wide desired) {
-  uint32_t lane = __builtin_amdgcn_mbcnt_lo(~0U, 0);
-  if (ptx_target_wave_size == 64)
-    lane = __builtin_amdgcn_mbcnt_hi(~0U, lane);
+  uint32_t lane = waveLane();
   Wide old = 0;
   for (uint64_t waiting = __builtin_amdgcn_ballot_w64(true); waiting; waiting &= waiting - 1) {
     if (lane == uint32_t(__builtin_ctzll(waiting)))

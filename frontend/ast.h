@@ -193,8 +193,6 @@ struct LaunchBounds {
   std::optional<Dimensions> maxThreads;      // .maxntid
   std::optional<Dimensions> requiredThreads; // .reqntid
   std::optional<Dimensions> requiredCluster; // .reqnctapercluster
-  std::optional<uint32_t> minBlocks;         // .minnctapersm
-  std::optional<uint32_t> maxRegisters;      // .maxnreg
   bool isExplicitCluster = false;
 };
 

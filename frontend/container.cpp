@@ -133,6 +133,8 @@ const char *describeBinary(llvm::StringRef file) {
     return "this is already an AMD code object";
   if (file.starts_with(llvm::object::ThinArchiveMagic))
     return "a thin archive holds no code; name its members instead";
+  if (file.size() >= 4 && !file[0] != !file[1] && !file[0] == !file[2] && !file[1] == !file[3])
+    return "this looks like UTF-16 without a byte-order mark; save it as UTF-8";
   return "this binary file is not PTX and holds no fatbin";
 }
 

@@ -9,11 +9,6 @@ namespace ptx {
 
 /// Why the bytes cannot be PTX at all.
 static std::optional<std::string> whyUnreadable(llvm::StringRef text) {
-  const bool hasWideCharacters =
-      text.size() >= 4 && ((text[0] && !text[1] && text[2] && !text[3]) ||
-                           (!text[0] && text[1] && !text[2] && text[3]));
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") || hasWideCharacters)
-    return "the input is UTF-16 text; save it as UTF-8 or ASCII";
   const llvm::StringRef trimmed = text.rtrim(llvm::StringRef(" \t\r\n\0", 5));
   if (trimmed.empty())
     return "the input is empty";

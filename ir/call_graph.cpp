@@ -35,11 +35,6 @@ template <typename Id> void sortUnique(std::vector<Id> &ids) {
   ids.erase(llvm::unique(ids), ids.end());
 }
 
-bool haveSameSizes(llvm::ArrayRef<ptx::Parameter> a, llvm::ArrayRef<ptx::Parameter> b) {
-  return llvm::equal(
-      a, b, [](const ptx::Parameter &x, const ptx::Parameter &y) { return x.size == y.size; });
-}
-
 /// Whether the instruction depends on where the constant variables lie as a whole.
 bool needsAllConstants(const ptx::Instruction &instruction) {
   if (instruction.space() != ptx::Space::Const)
@@ -120,16 +115,14 @@ void findCycles(Program &program) {
 std::vector<FunctionId> indirectCallees(const Program &program, const ptx::Function &caller,
                                         const ptx::Instruction &call) {
   const ptx::Label &label = caller[call[3].label()];
-  std::vector<FunctionId> callees;
-  for (FunctionId id : program.addressTaken) {
+  bool isListed = label.kind == ptx::Label::Kind::CallTargets;
+  std::vector<FunctionId> callees = isListed ? label.callTargets : program.addressTaken;
+  llvm::erase_if(callees, [&](FunctionId id) {
     const ptx::Function &function = program.module[id];
-    bool fits = label.kind == ptx::Label::Kind::CallTargets
-                    ? llvm::is_contained(label.callTargets, id)
-                    : haveSameSizes(function.signature.results, label.prototype.results) &&
-                          haveSameSizes(function.signature.parameters, label.prototype.parameters);
-    if (fits && !function.isKernel)
-      callees.push_back(id);
-  }
+    return program.factsOf(id).address == 0 || function.isKernel ||
+           (!isListed && !ptx::haveSameLayout(function.signature, label.prototype));
+  });
+  sortUnique(callees);
   return callees;
 }
 

@@ -67,7 +67,8 @@ std::optional<Program> analyze(ptx::Module module, ptx::Diagnostics &diagnostics
                                llvm::ArrayRef<std::string> dumpAfter = {},
                                llvm::raw_ostream &dumps = llvm::errs());
 
-/// The functions that an indirect call may reach: those whose address is taken and that fit.
+/// The functions that an indirect call may reach: those whose address is taken and that fit, in
+/// the order of their addresses.
 std::vector<ptx::FunctionId> indirectCallees(const Program &program, const ptx::Function &caller,
                                              const ptx::Instruction &call);
 

@@ -9,6 +9,8 @@
 // pointer that passes through a call or through memory, is left to the back end.
 #include "ir/passes.h"
 
+#include "frontend/wording.h"
+
 namespace ir {
 namespace {
 
@@ -173,13 +175,11 @@ void resolveSpaces(Program &program) {
 }
 
 void dumpSpaces(const Program &program, llvm::raw_ostream &out) {
-  constexpr const char *names[] = {"generic", "global", "const", "shared", "local", "param", "tex"};
   for (auto [function, facts] : llvm::zip(program.module.functions, program.functions)) {
     out << function.name << ":\n";
     for (auto [index, instruction, space] : llvm::enumerate(function.body, facts.provedSpaces))
       if (genericBase(instruction))
-        out << "  " << index << ": " << instruction.range << " is "
-            << names[static_cast<unsigned>(space)] << "\n";
+        out << "  " << index << ": " << instruction.range << " is " << ptx::spelling(space) << "\n";
   }
 }
 

@@ -8,6 +8,7 @@
 #include "backend/floats/minifloats.h"
 
 #include "backend/floats/formats.h"
+#include "backend/lower/integer/operations.h"
 
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 
@@ -80,9 +81,8 @@ static Value *encodeMagnitude(IRBuilderBase &ir, Minifloat format, Value *magnit
 // One byte of each of two words.
 static Value *gatherBytes(IRBuilderBase &ir, Value *words, uint32_t byte) {
   Value *high = ir.CreateExtractElement(words, 1);
-  Value *bytes = ir.CreateIntrinsic(
-      Intrinsic::amdgcn_perm, {},
-      {high, ir.CreateExtractElement(words, uint64_t{0}), ir.getInt32(0x0c0c0400 + 0x0101 * byte)});
+  Value *bytes = permuteBytes(ir, high, ir.CreateExtractElement(words, uint64_t{0}),
+                              ir.getInt32(0x0c0c0400 + 0x0101 * byte));
   return ir.CreateTrunc(bytes, ir.getInt16Ty());
 }
 
@@ -122,8 +122,7 @@ Value *decodeMinifloats(IRBuilderBase &ir, const Job &job, Minifloat format, Val
   }
 
   // Each code moves to the top of a half. An e5m2 is then its own f16.
-  Value *spread =
-      ir.CreateIntrinsic(Intrinsic::amdgcn_perm, {}, {word, word, ir.getInt32(0x010c000c)});
+  Value *spread = permuteBytes(ir, word, word, ir.getInt32(0x010c000c));
   if (format.exponentBits == 5)
     return ir.CreateBitCast(spread, halves);
   // The others get f16's five bits of exponent; a product then corrects the bias, subnormals too.

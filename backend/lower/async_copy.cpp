@@ -163,8 +163,6 @@ void lowerBulkStore(Emitter &e, const Instruction &inst) {
   });
 }
 
-void lowerNothing(Emitter &, const Instruction &) {}
-
 } // namespace
 
 Rules asyncCopyRules() {

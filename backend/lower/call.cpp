@@ -133,7 +133,7 @@ void lowerCall(Emitter &e, const Instruction &call) {
     return callFunction(e, call, call[1].function());
   Value *address = e.ir.CreateTrunc(e.readBits(call[1]), e.ir.getInt32Ty());
   std::vector<ptx::FunctionId> callees = ir::indirectCallees(e.job.program, e.source, call);
-  if (callees.size() > mostCalleesInPlace)
+  if (!takeRoomForSwitch(e.symbols, callees.size()))
     return callDispatcher(e, call, address, callees);
 
   auto *after = llvm::BasicBlock::Create(e.ir.getContext(), "", &e.function,

@@ -1,6 +1,8 @@
-// Jumps, the ends of threads, and the stack.
+// Jumps, the ends and pauses of threads, and the stack.
 #include "backend/lower/emitter.h"
 #include "backend/lower/rules.h"
+
+#include <llvm/IR/IntrinsicsAMDGPU.h>
 
 namespace backend {
 namespace {
@@ -31,8 +33,13 @@ void lowerBrkpt(Emitter &e, const Instruction &) {
   e.ir.CreateIntrinsic(llvm::Intrinsic::debugtrap, {});
 }
 
-// It only counts an event for NVIDIA's profiler.
-void lowerPmevent(Emitter &, const Instruction &) {}
+// PTX allows any time from nothing to twice the one asked for. `s_sleep` takes a constant, in
+// units of 64 cycles, which is at most 64 ns from 1 GHz up.
+void lowerNanosleep(Emitter &e, const Instruction &inst) {
+  uint64_t units = inst[0].is(ptx::Operand::Kind::Constant) ? inst[0].value / 32 : 1;
+  e.ir.CreateIntrinsic(llvm::Intrinsic::amdgcn_s_sleep, {},
+                       {e.ir.getInt32(std::min<uint64_t>(units, 127))});
+}
 
 void writeStackAddress(Emitter &e, const Instruction &inst, llvm::Value *pointer) {
   llvm::Value *address = e.ir.CreatePtrToInt(pointer, e.ir.getInt32Ty());
@@ -65,7 +72,11 @@ Rules controlRules() {
       {.op = Op::Exit, .lower = lowerExit, .hasEffects = true},
       {.op = Op::Trap, .lower = lowerTrap, .hasEffects = true},
       {.op = Op::Brkpt, .lower = lowerBrkpt, .hasEffects = true},
-      {.op = Op::Pmevent, .lower = lowerPmevent},
+      {.op = Op::Pmevent, .lower = lowerNothing}, // it counts an event for NVIDIA's profiler
+      {.op = Op::Nanosleep, .lower = lowerNanosleep, .hasEffects = true},
+      // A wave's registers are fixed at launch, and a stream's kernels never overlap.
+      {.op = Op::Setmaxnreg, .lower = lowerNothing},
+      {.op = Op::Griddepcontrol, .lower = lowerNothing},
       {.op = Op::Alloca, .lower = lowerAlloca, .hasEffects = true},
       {.op = Op::Stacksave, .lower = lowerStacksave, .hasEffects = true},
       {.op = Op::Stackrestore, .lower = lowerStackrestore, .hasEffects = true},

@@ -1,6 +1,6 @@
 // A switch at every call would make the code grow with the calls times the callees, and LLVM's time
-// grows with the square of a function's calls. So a large table gets one dispatcher for all its
-// calls, and that hands each part of the table to a dispatcher of its own.
+// grows with the square of a function's calls. So beyond a limit, all calls with the same callees
+// share a dispatcher, which hands each part of a large table to a dispatcher of its own.
 #include "backend/lower/dispatch.h"
 
 #include "backend/runtime.h"
@@ -13,6 +13,7 @@ using llvm::Value;
 using ptx::FunctionId;
 
 constexpr llvm::StringLiteral dispatcherAttribute = "ptx-dispatcher";
+constexpr size_t mostCasesInSwitch = 64, mostCasesInKernel = 1000;
 
 /// Returns what a callee gave, in the dispatcher's type, which may have the exit flag besides.
 void passOn(llvm::IRBuilderBase &ir, Value *results) {
@@ -37,7 +38,7 @@ void defineDispatcher(Job &job, Symbols &symbols, llvm::Function &dispatcher,
   llvm::SmallVector<Value *> arguments(llvm::make_pointer_range(dispatcher.args()));
 
   // The callees are in the order of their addresses.
-  size_t share = std::max(mostCalleesInPlace, llvm::divideCeil(callees.size(), mostCalleesInPlace));
+  size_t share = std::max(mostCasesInSwitch, llvm::divideCeil(callees.size(), mostCasesInSwitch));
   if (callees.size() > share) {
     for (; callees.size() > share; callees = callees.drop_front(share)) {
       BasicBlock *inside = addBlock(), *beyond = addBlock();
@@ -59,6 +60,13 @@ void defineDispatcher(Job &job, Symbols &symbols, llvm::Function &dispatcher,
 }
 
 } // namespace
+
+bool takeRoomForSwitch(Symbols &symbols, size_t callees) {
+  if (callees > mostCasesInSwitch || (callees > 1 && symbols.dispatchCases > mostCasesInKernel))
+    return false;
+  symbols.dispatchCases += callees;
+  return true;
+}
 
 void emitDispatch(const Job &job, llvm::IRBuilderBase &ir, Value *address,
                   llvm::ArrayRef<FunctionId> callees,

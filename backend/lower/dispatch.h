@@ -5,8 +5,8 @@
 
 namespace backend {
 
-/// With more possible callees than this, the switch is a function of its own.
-inline constexpr size_t mostCalleesInPlace = 64;
+/// Whether the kernel's next indirect call gets a switch of its own, whose callees can be inlined.
+bool takeRoomForSwitch(Symbols &symbols, size_t callees);
 
 /// Switches on the i32 `address`, and traps if it is no callee's. `emitCall` fills each case.
 void emitDispatch(const Job &job, llvm::IRBuilderBase &ir, llvm::Value *address,

@@ -120,7 +120,7 @@ void completeTransaction(Emitter &e, const Operand &address, ptx::Space space, V
 Rules mbarrierRules() {
   return {
       {.op = Op::MbarrierInit, .lower = lowerInit, .hasEffects = true},
-      {.op = Op::MbarrierInval, .lower = [](Emitter &, const Instruction &) {}},
+      {.op = Op::MbarrierInval, .lower = lowerNothing},
       {.op = Op::MbarrierArrive, .lower = lowerArrive, .hasEffects = true},
       {.op = Op::MbarrierArriveDrop, .lower = lowerArrive, .hasEffects = true},
       {.op = Op::MbarrierExpectTx, .lower = lowerTransactionCount, .hasEffects = true},

@@ -103,8 +103,6 @@ void lowerSt(Emitter &e, const Instruction &inst) {
                               llvm::Align(size), access.isOrdered());
 }
 
-void ignoreHint(Emitter &, const Instruction &) {}
-
 // A policy is opaque, and every access ignores it.
 void lowerCreatepolicy(Emitter &e, const Instruction &inst) { e.write(inst[0], e.ir.getInt64(0)); }
 
@@ -115,10 +113,10 @@ Rules memoryRules() {
       {.op = Op::Ld, .lower = lowerLd, .hasEffects = true},
       {.op = Op::Ldu, .lower = lowerLd, .hasEffects = true},
       {.op = Op::St, .lower = lowerSt, .hasEffects = true},
-      {.op = Op::Prefetch, .lower = ignoreHint},
-      {.op = Op::Prefetchu, .lower = ignoreHint},
-      {.op = Op::Applypriority, .lower = ignoreHint},
-      {.op = Op::Discard, .lower = ignoreHint},
+      {.op = Op::Prefetch, .lower = lowerNothing},
+      {.op = Op::Prefetchu, .lower = lowerNothing},
+      {.op = Op::Applypriority, .lower = lowerNothing},
+      {.op = Op::Discard, .lower = lowerNothing},
       {.op = Op::Createpolicy, .lower = lowerCreatepolicy},
   };
 }

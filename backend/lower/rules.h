@@ -27,6 +27,8 @@ struct Rule {
 
 using Rules = std::vector<Rule>;
 
+inline void lowerNothing(Emitter &, const ptx::Instruction &) {}
+
 /// The rule for an instruction, or null if there is none.
 const Rule *ruleFor(const ptx::Instruction &instruction);
 /// All the rules for an opcode.

@@ -67,7 +67,6 @@ Value *nanoseconds(Emitter &e) {
 /// start as zero, and take a null workspace for a launch that is not cooperative. HIP's
 /// `hidden_multigrid_sync_arg` is null then too, and otherwise leads to two zeroed words.
 Value *gridWorkspace(Emitter &e) {
-  constexpr unsigned multigridSyncArgument = 88;
   constexpr unsigned zeroedWords = 32;
   Value *info = hiddenArgument(e.ir, e.ir.getInt64Ty(), multigridSyncArgument);
   Value *workspace = e.ir.CreateAdd(info, e.ir.getInt64(zeroedWords));
@@ -86,17 +85,14 @@ Value *reservedSharedStart(Emitter &e) {
   return e.ir.CreatePtrToInt(variable, e.ir.getInt32Ty());
 }
 
-} // namespace
-
-llvm::GlobalVariable *dynamicSharedStart(llvm::Module &module) {
-  constexpr llvm::StringLiteral name = "shared.dynamic.start";
-  if (llvm::GlobalVariable *existing = module.getNamedGlobal(name))
-    return existing;
-  return new llvm::GlobalVariable(
-      module, llvm::ArrayType::get(llvm::Type::getInt8Ty(module.getContext()), 0), false,
-      llvm::GlobalValue::ExternalLinkage, nullptr, name, nullptr, llvm::GlobalValue::NotThreadLocal,
-      SharedSpace);
+/// Which is the size of the static part.
+Value *dynamicSharedStart(Emitter &e) {
+  return e.ir.CreatePtrToInt(createSharedVariable(e.job.module, "shared.dynamic.start", 0,
+                                                  llvm::Align(1), /*isDynamic=*/true),
+                             e.ir.getInt32Ty());
 }
+
+} // namespace
 
 Value *readSpecialRegister(Emitter &e, ptx::SpecialRegister name) {
   llvm::IRBuilderBase &ir = e.ir;
@@ -148,9 +144,7 @@ Value *readSpecialRegister(Emitter &e, ptx::SpecialRegister name) {
 
   case TotalSmemSize:
   case AggrSmemSize: return sharedBytes(e);
-  case DynamicSmemSize:
-    return ir.CreateSub(sharedBytes(e),
-                        ir.CreatePtrToInt(dynamicSharedStart(e.job.module), ir.getInt32Ty()));
+  case DynamicSmemSize: return ir.CreateSub(sharedBytes(e), dynamicSharedStart(e));
 
   case ReservedSmemOffsetBegin:
   case ReservedSmemOffset0:

@@ -2,6 +2,7 @@
 
 #include "backend/compile.h"
 #include "backend/lower/memory_model.h"
+#include "backend/passes/utilities.h"
 
 namespace backend {
 
@@ -125,24 +126,15 @@ llvm::Function &Symbols::function(ptx::FunctionId id) {
   return *function;
 }
 
-llvm::GlobalVariable *Symbols::declareShared(const ptx::Variable &variable) {
-  llvm::Type *type = bytes(job.module.getContext(), variable.size);
-  bool isDynamic = variable.linkage == ptx::Linkage::Extern;
-  auto *global = new llvm::GlobalVariable(
-      job.module, type, /*isConstant=*/false,
-      isDynamic ? GlobalValue::ExternalLinkage : GlobalValue::InternalLinkage,
-      isDynamic ? nullptr : llvm::PoisonValue::get(type), "shared." + variable.name, nullptr,
-      GlobalValue::NotThreadLocal, SharedSpace);
-  global->setAlignment(llvm::Align(variable.alignment));
-  return global;
-}
-
 llvm::Value *Symbols::storageOf(ptx::VariableId id, llvm::IRBuilderBase &ir) {
   const ptx::Variable &variable = job.program.module[id];
   llvm::GlobalVariable *&global = variables[id];
+  if (!global && isModuleData(variable))
+    global = declareModuleData(job.module, job.program.module, id);
   if (!global)
-    global = isModuleData(variable) ? declareModuleData(job.module, job.program.module, id)
-                                    : declareShared(variable);
+    global = createSharedVariable(job.module, "shared." + variable.name, variable.size,
+                                  llvm::Align(variable.alignment),
+                                  /*isDynamic=*/variable.linkage == ptx::Linkage::Extern);
   if (!variable.isManaged)
     return global;
   return markInvariant(ir.CreateLoad(ir.getPtrTy(GlobalSpace), global));

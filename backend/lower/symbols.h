@@ -46,11 +46,11 @@ public:
   llvm::Value *storageOf(ptx::VariableId id, llvm::IRBuilderBase &ir);
 
   std::map<std::vector<ptx::FunctionId>, llvm::Function *> dispatchers; // by their callees
+  size_t dispatchCases = 0; // in the switches that stand in place of indirect calls
 
 private:
   llvm::Function *declareKernel(const ptx::Function &source);
   llvm::Function *declareDeviceFunction(ptx::FunctionId id);
-  llvm::GlobalVariable *declareShared(const ptx::Variable &variable);
 
   Job &job;
   llvm::DenseMap<ptx::FunctionId, llvm::Function *> functions;

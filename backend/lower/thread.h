@@ -17,6 +17,8 @@ llvm::Value *waveLane(llvm::IRBuilderBase &ir, const Target &target);
 /// `%laneid`.
 llvm::Value *warpLane(llvm::IRBuilderBase &ir, const Target &target);
 
+inline constexpr unsigned multigridSyncArgument = 88;
+
 /// Loads one of the hidden arguments that the runtime fills, by its offset in code object v5.
 llvm::Value *hiddenArgument(llvm::IRBuilderBase &ir, llvm::Type *type, unsigned offset);
 

@@ -1,13 +1,9 @@
-// Shuffles, votes and the other collectives of a warp, and barriers. All become placeholders.
+// Shuffles, votes and the other collectives of a warp. All become placeholders.
 #include "backend/lower/emitter.h"
 #include "backend/lower/rules.h"
 #include "backend/lower/thread.h"
 #include "backend/warp/collective.h"
 #include "backend/warp/lanes.h"
-
-#include <llvm/IR/IntrinsicsAMDGPU.h>
-
-#include <algorithm>
 
 namespace backend {
 
@@ -116,53 +112,6 @@ void lowerWarpSync(Emitter &e, const Instruction &inst) {
   Collective::create(e.ir, Collective::WarpSync, e.readBits(inst[0]));
 }
 
-// bar.sync a{, b};  bar.arrive a, b;  bar.red d, a{, b}, c;
-void lowerBarrier(Emitter &e, const Instruction &inst) {
-  bool reduces = inst.has(Mod::Red);
-  llvm::ArrayRef<Operand> operands = inst.operands;
-  if (reduces)
-    operands = operands.drop_front().drop_back();
-  PtxBarrier barrier = {.action = reduces                 ? PtxBarrier::Count
-                                  : inst.has(Mod::Arrive) ? PtxBarrier::Arrive
-                                                          : PtxBarrier::Sync,
-                        .isAligned = inst.op == Op::Bar || inst.has(Mod::Aligned),
-                        .id = e.readBits(operands[0]),
-                        .threads = operands.size() > 1 ? e.readBits(operands[1]) : nullptr};
-  if (!reduces) {
-    barrier.emit(e.ir);
-    return;
-  }
-  // `.and` counts the dissenters, since the number of threads that take part is not known.
-  Value *predicate = e.read(inst.operands.back());
-  barrier.predicate = inst.has(Mod::And) ? e.ir.CreateNot(predicate) : predicate;
-  Value *count = barrier.emit(e.ir);
-  e.write(inst[0], inst.has(Mod::Popc)  ? count
-                   : inst.has(Mod::And) ? e.ir.CreateIsNull(count)
-                                        : e.ir.CreateIsNotNull(count));
-}
-
-void lowerClusterBarrier(Emitter &e, const Instruction &inst) {
-  PtxBarrier{.action = inst.has(Mod::Arrive) ? PtxBarrier::ClusterArrive : PtxBarrier::ClusterWait,
-             .isAligned = inst.has(Mod::Aligned),
-             .id = e.ir.getInt32(PtxBarrier::clusterId)}
-      .emit(e.ir);
-}
-
-// PTX allows any time from nothing to twice the one asked for. `s_sleep` takes a constant, in
-// units of 64 cycles, which is at most 64 ns from 1 GHz up.
-void lowerNanosleep(Emitter &e, const Instruction &inst) {
-  uint64_t units = inst[0].is(Operand::Kind::Constant) ? inst[0].value / 32 : 1;
-  e.ir.CreateIntrinsic(llvm::Intrinsic::amdgcn_s_sleep, {},
-                       {e.ir.getInt32(std::min<uint64_t>(units, 127))});
-}
-
-// A cluster is one block, so an address in it is an address of this block.
-void lowerMapAddress(Emitter &e, const Instruction &inst) { e.write(inst[0], e.read(inst[1])); }
-
-void lowerBlockRank(Emitter &e, const Instruction &inst) { e.write(inst[0], e.ir.getInt32(0)); }
-
-void lowerNothing(Emitter &, const Instruction &) {}
-
 } // namespace
 
 Rules warpRules() {
@@ -174,15 +123,6 @@ Rules warpRules() {
       {.op = Op::Activemask, .lower = lowerActiveMask, .hasEffects = true},
       {.op = Op::Elect, .lower = lowerElect, .hasEffects = true},
       {.op = Op::BarWarpSync, .lower = lowerWarpSync, .hasEffects = true},
-      {.op = Op::Bar, .lower = lowerBarrier, .hasEffects = true},
-      {.op = Op::Barrier, .lower = lowerBarrier, .hasEffects = true},
-      {.op = Op::BarrierCluster, .lower = lowerClusterBarrier, .hasEffects = true},
-      {.op = Op::Nanosleep, .lower = lowerNanosleep, .hasEffects = true},
-      {.op = Op::Mapa, .lower = lowerMapAddress},
-      {.op = Op::Getctarank, .lower = lowerBlockRank},
-      // A wave's registers are fixed at launch, and a stream's kernels never overlap.
-      {.op = Op::Setmaxnreg, .lower = lowerNothing},
-      {.op = Op::Griddepcontrol, .lower = lowerNothing},
   };
 }
 

@@ -93,10 +93,7 @@ public:
 private:
   void begin(llvm::ArrayRef<BasicBlock *> originals) {
     BasicBlock *start = BasicBlock::Create(kernel.getContext(), "", &kernel, originals[0]);
-    for (Instruction &instruction : llvm::make_early_inc_range(*originals[0]))
-      if (auto *slot = llvm::dyn_cast<llvm::AllocaInst>(&instruction);
-          slot && llvm::isa<llvm::Constant>(slot->getArraySize()))
-        slot->moveBefore(*start, start->end());
+    moveFrameSlots(*originals[0], *start);
     ir.SetInsertPoint(start);
     for (BasicBlock *block : originals) {
       addSlot(block, ir.getInt64(0));

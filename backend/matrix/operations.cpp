@@ -103,12 +103,6 @@ std::optional<Result> asResult(llvm::Value *value, llvm::StringRef name) {
   return Result{operation, unsigned(index->getZExtValue())};
 }
 
-llvm::Value *withoutBitCasts(llvm::Value *value) {
-  while (auto *cast = llvm::dyn_cast<llvm::BitCastInst>(value))
-    value = cast->getOperand(0);
-  return value;
-}
-
 bool allUses(const llvm::Value &value, llvm::function_ref<bool(const llvm::Use &)> accepts) {
   return llvm::all_of(value.uses(), [&](const llvm::Use &use) {
     return llvm::isa<llvm::BitCastInst>(use.getUser()) ? allUses(*use.getUser(), accepts)

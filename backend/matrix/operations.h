@@ -5,6 +5,7 @@
 // of row g, in two registers, or in one for f16. A word is an i32, or an i64 for f64.
 #pragma once
 
+#include "backend/passes/utilities.h"
 #include "frontend/modifiers.h"
 #include "frontend/types.h"
 
@@ -66,7 +67,6 @@ struct Result {
 };
 std::optional<Result> asResult(llvm::Value *value, llvm::StringRef name);
 
-llvm::Value *withoutBitCasts(llvm::Value *value);
 /// Whether `accepts` holds for every use of `value`, looking through bit casts.
 bool allUses(const llvm::Value &value, llvm::function_ref<bool(const llvm::Use &)> accepts);
 /// The instruction before which `use` needs its value.

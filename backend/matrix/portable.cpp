@@ -2,9 +2,9 @@
 // computes two dot products with k ascending, as NVIDIA does for f64.
 #include "backend/matrix/portable.h"
 
+#include "backend/lower/integer/dot.h"
 #include "backend/matrix/conversions.h"
 
-#include <fmt/format.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 
@@ -25,9 +25,6 @@ namespace {
 
 constexpr Layout rowLayout = {{Any, Any, G0, G1, G2, W}};
 constexpr Layout columnLayout = {{G1, G2, Any, Any, Any, W}};
-
-/// Beyond this many products, LLVM takes seconds over a kernel.
-constexpr size_t inlineLimit = 192;
 
 /// The narrowest type that holds `type` and that a processor can multiply.
 Type transportType(Type type) {
@@ -198,28 +195,24 @@ private:
     return copy;
   }
 
-  Value *dot(Form form, Values row, Values column, Value *sum) {
-    Type type = arithmeticType(form.a);
-    if (type == Type::U8 && form.b == Type::S8)
-      makeSigned(ir, row, column);
-    else if (type == Type::S8 && form.b == Type::U8)
-      makeSigned(ir, column, row);
-    if (type == Type::U8)
-      type = form.b;
+  Value *dot(Form form, ValueRange row, ValueRange column, Value *sum) {
     for (auto [a, b] : llvm::zip_equal(row, column))
-      sum = asInteger(ir, multiplyAddWords(type, form.variant, a, b, sum));
+      sum = asInteger(ir, multiplyAddWords(form, a, b, sum));
     return sum;
   }
 
-  Value *multiplyAddWords(Type type, Mod variant, Value *a, Value *b, Value *sum) {
+  Value *multiplyAddWords(Form form, Value *a, Value *b, Value *sum) {
+    Type type = arithmeticType(form.a);
     switch (type) {
     case Type::B1:
-      return ir.CreateAdd(ir.CreateUnaryIntrinsic(Intrinsic::ctpop, variant == Mod::And
+      return ir.CreateAdd(ir.CreateUnaryIntrinsic(Intrinsic::ctpop, form.variant == Mod::And
                                                                         ? ir.CreateAnd(a, b)
                                                                         : ir.CreateXor(a, b)),
                           sum);
     case Type::S8:
-    case Type::U8: return dotOfBytes(a, b, sum, type == Type::S8);
+    case Type::U8:
+      return dotOfBytes(ir, target, {a, type == Type::S8}, {b, arithmeticType(form.b) == Type::S8},
+                        sum);
     case Type::F16: {
       auto *halves = llvm::FixedVectorType::get(ir.getHalfTy(), 2);
       return ir.CreateIntrinsic(Intrinsic::amdgcn_fdot2, {},
@@ -235,19 +228,6 @@ private:
     }
   }
 
-  Value *dotOfBytes(Value *a, Value *b, Value *sum, bool isSigned) {
-    if (isSigned ? target.has("dot1-insts") || target.has("dot8-insts") : target.has("dot7-insts"))
-      return ir.CreateIntrinsic(isSigned ? Intrinsic::amdgcn_sdot4 : Intrinsic::amdgcn_udot4, {},
-                                {a, b, sum, ir.getFalse()});
-    auto widen = [&](Value *byte) { return ir.CreateIntCast(byte, ir.getInt32Ty(), isSigned); };
-    Values left = splitWords(ir, a, ir.getInt8Ty()), right = splitWords(ir, b, ir.getInt8Ty());
-    for (auto [x, y] : llvm::zip_equal(left, right)) {
-      Value *wide = widen(x);
-      sum = ir.CreateAdd(ir.CreateMul(wide, widen(y)), sum);
-    }
-    return sum;
-  }
-
   const Target &target;
   llvm::IRBuilder<> ir;
   unsigned budget, held = 0; // registers
@@ -258,64 +238,6 @@ private:
   std::set<size_t> kept; // the next use of each factor that is in registers
 };
 
-/// Whether `second` is the other half of the same `mma` as `first`.
-bool completes(const CallInst &first, const CallInst &second) {
-  unsigned depth = Form::fromCode(codeOf(first)).depth;
-  const llvm::Instruction *next = first.getNextNode();
-  while (llvm::isa<llvm::ExtractElementInst>(next) && next->getOperand(0) == &first)
-    next = next->getNextNode();
-  auto isResult = [&](Value *operand) { return llvm::is_contained(first.users(), operand); };
-  return next == &second && codeOf(first) == codeOf(second) &&
-         llvm::none_of(second.args(), isResult) &&
-         ValueRange(operandsOf(first)).slice(depth, depth) ==
-             ValueRange(operandsOf(second)).slice(depth, depth);
-}
-
-/// Takes the columns, and then the rows and the sums of each of `count` products.
-llvm::Function *productFunction(const Job &job, Form form, unsigned count, llvm::Type *word) {
-  std::string name = fmt::format("matrix.product.{:x}.{}", form.code(), count);
-  if (llvm::Function *known = job.module.getFunction(name))
-    return known;
-  unsigned each = form.depth + form.sumWords();
-  auto *result = llvm::FixedVectorType::get(word, count * form.sumWords());
-  llvm::SmallVector<llvm::Type *> parameters(form.depth + count * each, word);
-  auto *function = llvm::Function::Create(llvm::FunctionType::get(result, parameters, false),
-                                          llvm::Function::InternalLinkage, name, job.module);
-  function->setDoesNotAccessMemory();
-  for (auto kind :
-       {llvm::Attribute::NoInline, llvm::Attribute::Convergent, llvm::Attribute::NoRecurse,
-        llvm::Attribute::NoUnwind, llvm::Attribute::WillReturn})
-    function->addFnAttr(kind);
-
-  llvm::IRBuilder<> ir(llvm::BasicBlock::Create(word->getContext(), "", function));
-  Values arguments(llvm::make_pointer_range(function->args())), sums;
-  for (unsigned index = 0; index < count; ++index) {
-    ValueRange own = ValueRange(arguments).slice(form.depth + index * each, each);
-    sums.append(emitProduct(ir, form, own.take_front(form.depth),
-                            ValueRange(arguments).take_front(form.depth),
-                            own.drop_front(form.depth)));
-  }
-  ir.CreateRet(joinWords(ir, sums, result));
-  return function;
-}
-
-void outline(const Job &job, llvm::ArrayRef<CallInst *> products) {
-  Form form = Form::fromCode(codeOf(*products[0]));
-  llvm::Type *word = products[0]->getType()->getScalarType();
-  Values arguments(ValueRange(operandsOf(*products[0])).slice(form.depth, form.depth));
-  for (CallInst *product : products) {
-    Values operands = operandsOf(*product);
-    llvm::append_range(arguments, ValueRange(operands).take_front(form.depth));
-    llvm::append_range(arguments, ValueRange(operands).take_back(form.sumWords()));
-  }
-  llvm::IRBuilder<> ir(products[0]);
-  Value *call =
-      ir.CreateCall(productFunction(job, form, products.size(), word), asIntegers(ir, arguments));
-  Values sums = splitWords(ir, call, word);
-  for (auto [index, product] : llvm::enumerate(products))
-    replaceResults(*product, ValueRange(sums).slice(index * form.sumWords(), form.sumWords()));
-}
-
 } // namespace
 
 void multiplyPortably(Job &job, llvm::Function &function) {
@@ -325,17 +247,6 @@ void multiplyPortably(Job &job, llvm::Function &function) {
     auto own = rest.take_while([&](CallInst *product) { return product->getParent() == block; });
     rest = rest.drop_front(own.size());
     BlockMultiplier(job, *block).run(own);
-  }
-}
-
-void outlineProducts(Job &job, llvm::Function &function) {
-  llvm::SmallVector<CallInst *> products = operationsIn(function, productName);
-  if (products.size() <= inlineLimit)
-    return;
-  for (llvm::ArrayRef<CallInst *> rest = products; !rest.empty();) {
-    size_t count = rest.size() > 1 && completes(*rest[0], *rest[1]) ? 2 : 1;
-    outline(job, rest.take_front(count));
-    rest = rest.drop_front(count);
   }
 }
 

@@ -79,10 +79,7 @@ Value *wakeAbsentLanes(llvm::Function &kernel, llvm::IRBuilderBase &ir,
   BasicBlock *body = &kernel.getEntryBlock();
   BasicBlock *entry = BasicBlock::Create(context, "wake", &kernel, body);
   BasicBlock *real = BasicBlock::Create(context, "real", &kernel, body);
-  for (Instruction &instruction : llvm::make_early_inc_range(*body))
-    if (auto *slot = llvm::dyn_cast<llvm::AllocaInst>(&instruction);
-        slot && llvm::isa<llvm::Constant>(slot->getArraySize()))
-      slot->moveBefore(*entry, entry->end());
+  moveFrameSlots(*body, *entry);
   ir.SetInsertPoint(entry);
   ir.CreateCondBr(ir.CreateIntrinsic(Intrinsic::amdgcn_init_whole_wave, {}), real, body);
 

@@ -1,3 +1,4 @@
+#include "backend/lower/thread.h"
 #include "backend/passes/passes.h"
 #include "backend/passes/utilities.h"
 
@@ -37,8 +38,6 @@ constexpr const char *neverUsed[] = {
     "amdgpu-no-completion-action",
     "amdgpu-no-lds-kernel-id",
 };
-
-constexpr uint64_t gridSyncOffset = 88;
 
 llvm::Function *usedIntrinsic(llvm::Module &module, Intrinsic::ID id) {
   llvm::Function *function = Intrinsic::getDeclarationIfExists(&module, id);
@@ -103,7 +102,7 @@ void dropUnusedInputs(Job &job) {
   // A listed hostcall buffer makes a launch fail without PCIe atomics.
   if (!job.module.getFunction("ptx_report_assertion"))
     attributes.addAttribute("amdgpu-no-hostcall-ptr");
-  if (!mayReadHidden(job.module, gridSyncOffset))
+  if (!mayReadHidden(job.module, multigridSyncArgument))
     attributes.addAttribute("amdgpu-no-multigrid-sync-arg");
   if (functions.size() == 1 && !makesFlatLocalAddress(job.entry))
     attributes.addAttribute("amdgpu-no-flat-scratch-init");

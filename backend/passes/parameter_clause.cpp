@@ -10,9 +10,8 @@
 namespace backend {
 namespace {
 
-/// With more, or in a larger kernel, they could push other values out of the scalar registers.
+/// With more, they could push other values out of the scalar registers.
 constexpr uint64_t byteLimit = 96;
-constexpr unsigned sizeLimit = 1000; // in LLVM instructions
 
 struct ParameterLoad {
   llvm::LoadInst *load;
@@ -54,7 +53,7 @@ void fetchAtEndOf(llvm::BasicBlock &entry, const ParameterLoad &found) {
 void fetchParametersTogether(Job &job) {
   Schedule schedule = job.options.schedule;
   if ((schedule != Schedule::Auto && schedule != Schedule::MemoryClause) ||
-      job.options.optimizationLevel < 2 || job.entry->getInstructionCount() > sizeLimit)
+      job.options.optimizationLevel < 2 || !job.isSmall())
     return;
   llvm::BasicBlock &entry = job.entry->getEntryBlock();
   llvm::SmallVector<ParameterLoad> late;

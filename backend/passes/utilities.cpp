@@ -50,14 +50,23 @@ void defineUndefinedValues(llvm::Function &function) {
         use.set(llvm::Constant::getNullValue(use->getType()));
 }
 
-llvm::GlobalVariable *createSharedVariable(llvm::Module &module, llvm::StringRef name,
-                                           uint64_t size, llvm::Align alignment) {
+llvm::GlobalVariable *createSharedVariable(llvm::Module &module, const llvm::Twine &name,
+                                           uint64_t size, llvm::Align alignment, bool isDynamic) {
   auto *type = llvm::ArrayType::get(llvm::Type::getInt8Ty(module.getContext()), size);
   auto *variable = new llvm::GlobalVariable(
-      module, type, /*isConstant=*/false, llvm::GlobalValue::InternalLinkage,
-      llvm::PoisonValue::get(type), name, nullptr, llvm::GlobalValue::NotThreadLocal, SharedSpace);
+      module, type, /*isConstant=*/false,
+      isDynamic ? llvm::GlobalValue::ExternalLinkage : llvm::GlobalValue::InternalLinkage,
+      isDynamic ? nullptr : llvm::PoisonValue::get(type), name, nullptr,
+      llvm::GlobalValue::NotThreadLocal, SharedSpace);
   variable->setAlignment(alignment);
   return variable;
+}
+
+void moveFrameSlots(llvm::BasicBlock &from, llvm::BasicBlock &entry) {
+  for (llvm::Instruction &instruction : llvm::make_early_inc_range(from))
+    if (auto *slot = llvm::dyn_cast<llvm::AllocaInst>(&instruction);
+        slot && llvm::isa<llvm::Constant>(slot->getArraySize()))
+      slot->moveBefore(entry, entry.end());
 }
 
 const llvm::Function *programCallee(const llvm::Instruction &instruction) {

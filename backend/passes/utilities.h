@@ -15,15 +15,22 @@ bool runLlvmPasses(Job &job, llvm::ArrayRef<llvm::Function *> functions, llvm::S
 
 std::vector<llvm::Function *> definedFunctions(llvm::Module &module);
 
-/// Shared memory for the compiler's own use.
-llvm::GlobalVariable *createSharedVariable(llvm::Module &module, llvm::StringRef name,
-                                           uint64_t size, llvm::Align alignment);
+/// All the dynamic variables start at one address, after the others.
+llvm::GlobalVariable *createSharedVariable(llvm::Module &module, const llvm::Twine &name,
+                                           uint64_t size, llvm::Align alignment,
+                                           bool isDynamic = false);
+
+/// Moves the slots of a fixed size to the end of the function's new entry block.
+void moveFrameSlots(llvm::BasicBlock &from, llvm::BasicBlock &entry);
 
 /// The function of the program that `instruction` calls, or null. Until inlineDevlib has run, no
 /// other function has a body.
 const llvm::Function *programCallee(const llvm::Instruction &instruction);
 
 const llvm::Value *withoutBitCasts(const llvm::Value *value);
+inline llvm::Value *withoutBitCasts(llvm::Value *value) {
+  return const_cast<llvm::Value *>(withoutBitCasts(static_cast<const llvm::Value *>(value)));
+}
 
 /// The same value from an empty statement, which LLVM cannot see through. `kind` is 'v' for a
 /// vector register or 's' for a scalar one.

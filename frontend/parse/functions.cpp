@@ -89,7 +89,6 @@ Dimensions ModuleParser::parseDimensions() {
 
 void ModuleParser::parseFunctionDirectives(Function &header) {
   LaunchBounds &bounds = header.bounds;
-  auto count = [this] { return parseCount(tokens, "the count", UINT32_MAX); };
   auto accept = [&](llvm::StringRef directive, bool isForKernels) {
     if (tokens.at(directive) && header.isKernel != isForKernels)
       tokens.fail(tokens.current().text, quoted(directive) + " is only allowed on " +
@@ -104,15 +103,12 @@ void ModuleParser::parseFunctionDirectives(Function &header) {
       bounds.requiredThreads = parseDimensions();
     else if (accept(".reqnctapercluster", true))
       bounds.requiredCluster = parseDimensions();
-    else if (accept(".minnctapersm", true) || accept(".maxnctapersm", true))
-      bounds.minBlocks = count();
-    else if (accept(".maxnreg", true))
-      bounds.maxRegisters = count();
     else if (accept(".explicitcluster", true) || accept(".blocksareclusters", true))
       bounds.isExplicitCluster = true;
-    else if (accept(".maxclusterrank", true) || accept(".abi_preserve", false) ||
-             accept(".abi_preserve_control", false))
-      count();
+    else if (accept(".minnctapersm", true) || accept(".maxnctapersm", true) ||
+             accept(".maxnreg", true) || accept(".maxclusterrank", true) ||
+             accept(".abi_preserve", false) || accept(".abi_preserve_control", false))
+      parseCount(tokens, "the count", UINT32_MAX);
     else if (accept(".noreturn", false))
       header.isNoReturn = true;
     else if (tokens.accept(".pragma"))

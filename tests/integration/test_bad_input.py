@@ -97,6 +97,15 @@ class BadInputTest(DriverTest):
         self.write("a.ptx", kernel("a"))
         self.refuses(2, "would overwrite an input", TARGET, "a.ptx", "-o", "./a.ptx")
 
+    def test_two_outputs_with_one_name(self):
+        self.refuses(2, "are both named", TARGET, SAXPY, "-o", "./out", "--report=out")
+        self.compile(TARGET, SAXPY, "-o", "/dev/null", "--report=/dev/null")
+
+    def test_utf16_without_a_byte_order_mark(self):
+        for encoding in ("utf-16-le", "utf-16-be"):
+            (self.folder / "a.ptx").write_bytes(kernel("a").encode(encoding))
+            self.refuses(1, "looks like UTF-16", TARGET, "a.ptx")
+
     def test_disk_fills_up_while_writing(self):
         def limit_file_size():
             signal.signal(signal.SIGXFSZ, signal.SIG_IGN)

@@ -89,3 +89,9 @@ class TextureTest(KernelTest):
             (self.folder / "k.ptx").write_text(HEADER + kernel(code))
             done = self.compile(f"--offload-arch={target}", "--check", "k.ptx", status=1)
             self.assertIn(reason, done.stderr)
+
+    def test_initial_settings_of_a_reference_get_a_warning(self):
+        text = f"{HEADER} .global .texref plain, set = {{filter_mode = linear}};"
+        (self.folder / "a.ptx").write_text(text)
+        messages = self.compile("--offload-arch=gfx1030,gfx1201", "a.ptx").stderr
+        self.assertEqual(messages.count("the initial settings of this texture are dropped"), 1)

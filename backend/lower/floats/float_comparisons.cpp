@@ -1,5 +1,6 @@
 // set and setp on floating-point operands, and testp.
 #include "backend/lower/floats/modifiers.h"
+#include "backend/lower/integer/operations.h"
 #include "backend/lower/rules.h"
 
 #include <utility>
@@ -47,22 +48,14 @@ static SmallVector<Value *, 2> compare(Emitter &e, const ptx::Instruction &instr
   return answers;
 }
 
-static Value *combine(Emitter &e, const ptx::Instruction &instruction, Value *answer) {
-  if (instruction.has(Mod::And))
-    return e.ir.CreateAnd(answer, e.read(instruction[3]));
-  if (instruction.has(Mod::Or))
-    return e.ir.CreateOr(answer, e.read(instruction[3]));
-  return instruction.has(Mod::Xor) ? e.ir.CreateXor(answer, e.read(instruction[3])) : answer;
-}
-
 // In `p|q`, q is the second lane's answer, or for scalars the opposite one.
 static void lowerSetp(Emitter &e, const ptx::Instruction &instruction) {
   SmallVector<Value *, 2> answers = compare(e, instruction);
-  Value *first = combine(e, instruction, answers[0]);
+  Value *first = combineWithPredicate(e, instruction, answers[0]);
   if (!instruction[0].is(ptx::Operand::Kind::Pair))
     return e.write(instruction[0], first);
   Value *second = answers.size() == 2 ? answers[1] : e.ir.CreateNot(answers[0]);
-  e.writePair(instruction[0], first, combine(e, instruction, second));
+  e.writePair(instruction[0], first, combineWithPredicate(e, instruction, second));
 }
 
 // True is 1.0 in a float and all ones in an integer. Packed operands share the destination.
@@ -74,7 +67,7 @@ static void lowerSet(Emitter &e, const ptx::Instruction &instruction) {
           ? ConstantFP::get(e.typeOf(type)->getScalarType(), 1)
           : Constant::getAllOnesValue(e.ir.getIntNTy(ptx::bitWidth(type) / results.size()));
   for (Value *&result : results)
-    result = e.ir.CreateSelect(combine(e, instruction, result), truth,
+    result = e.ir.CreateSelect(combineWithPredicate(e, instruction, result), truth,
                                Constant::getNullValue(truth->getType()));
   e.write(instruction[0], results.size() == 1 ? results[0] : vectorOf(e.ir, results));
 }

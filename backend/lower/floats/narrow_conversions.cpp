@@ -1,9 +1,8 @@
 // cvt to and from the packed formats of eight bits or fewer: FP8, FP6, FP4, ue8m0 and s2f6.
 #include "backend/floats/minifloats.h"
 #include "backend/lower/floats/modifiers.h"
+#include "backend/lower/integer/operations.h"
 #include "backend/lower/rules.h"
-
-#include <llvm/IR/IntrinsicsAMDGPU.h>
 
 namespace backend {
 
@@ -43,8 +42,7 @@ static void lowerToMinifloatsRandomly(Emitter &e, const ptx::Instruction &instru
   Value *sources = e.read(instruction[1]);
   Value *random = e.read(instruction[2]);
   if (format.bits() == 4) // a pair takes the same byte of each half
-    random =
-        ir.CreateIntrinsic(Intrinsic::amdgcn_perm, {}, {random, random, ir.getInt32(0x03010200)});
+    random = permuteBytes(ir, random, random, ir.getInt32(0x03010200));
   Value *reversed = ir.CreateUnaryIntrinsic(Intrinsic::bitreverse, random);
   Value *shares[] = {ir.CreateAnd(reversed, 0xffff), ir.CreateLShr(random, 16),
                      ir.CreateLShr(reversed, 16), ir.CreateAnd(random, 0xffff)};

@@ -101,7 +101,7 @@ Value *magnitude(Emitter &e, Value *value) {
 }
 
 Value *divideUnsigned(Emitter &e, const Instruction &inst, Value *a, Value *b) {
-  Value *divisor = integerMaximum(e.ir, b, constantLike(b, 1), false);
+  Value *divisor = integerMaximum(e.ir, b, integerLike(b, 1), false);
   return inst.op == Op::Div ? e.ir.CreateUDiv(a, divisor) : e.ir.CreateURem(a, divisor);
 }
 
@@ -138,7 +138,7 @@ void lowerMinMax(Emitter &e, const Instruction &inst) {
   Value *result = inst.op == Op::Min ? integerMinimum(e.ir, a, b, isSigned)
                                      : integerMaximum(e.ir, a, b, isSigned);
   if (inst.has(Mod::Relu))
-    result = integerMaximum(e.ir, result, constantLike(result, 0), true);
+    result = integerMaximum(e.ir, result, integerLike(result, 0), true);
   e.write(inst[0], result);
 }
 

@@ -105,7 +105,7 @@ void lowerBfind(Emitter &e, const Instruction &inst) {
     value = e.ir.CreateXor(value, e.ir.CreateAShr(value, top));
   Value *zeros = leadingZeros(e, value);
   if (inst.has(Mod::Shiftamt))
-    e.write(inst[0], choose(e.ir, e.ir.CreateIsNull(value), constantLike(zeros, -1), zeros));
+    e.write(inst[0], choose(e.ir, e.ir.CreateIsNull(value), integerLike(zeros, -1), zeros));
   else
     e.write(inst[0], e.ir.CreateSub(e.ir.getInt32(top), zeros));
 }

@@ -18,21 +18,11 @@ Value *compare(Emitter &e, const Instruction &inst, ptx::Type type) {
   return e.ir.CreateICmp(integerPredicate(inst, ptx::isSigned(type)), a, b);
 }
 
-Value *combine(Emitter &e, const Instruction &inst, Value *outcome) {
-  if (inst.has(Mod::And))
-    return e.ir.CreateAnd(outcome, e.read(inst[3]));
-  if (inst.has(Mod::Or))
-    return e.ir.CreateOr(outcome, e.read(inst[3]));
-  if (inst.has(Mod::Xor))
-    return e.ir.CreateXor(outcome, e.read(inst[3]));
-  return outcome;
-}
-
 void lowerSetp(Emitter &e, const Instruction &inst) {
   Value *outcome = compare(e, inst, inst.type());
-  Value *first = combine(e, inst, outcome);
+  Value *first = combineWithPredicate(e, inst, outcome);
   if (inst[0].is(ptx::Operand::Kind::Pair))
-    e.writePair(inst[0], first, combine(e, inst, e.ir.CreateNot(outcome)));
+    e.writePair(inst[0], first, combineWithPredicate(e, inst, e.ir.CreateNot(outcome)));
   else
     e.write(inst[0], first);
 }
@@ -40,7 +30,7 @@ void lowerSetp(Emitter &e, const Instruction &inst) {
 bool comparesIntegers(const Instruction &inst) { return ptx::isInteger(inst.types[1]); }
 
 void lowerSet(Emitter &e, const Instruction &inst) {
-  Value *outcome = combine(e, inst, compare(e, inst, inst.types[1]));
+  Value *outcome = combineWithPredicate(e, inst, compare(e, inst, inst.types[1]));
   llvm::Type *type = e.typeOf(inst.type());
   Value *truth = ptx::isFloat(inst.type()) ? llvm::ConstantFP::get(type, 1.0)
                                            : llvm::Constant::getAllOnesValue(type);

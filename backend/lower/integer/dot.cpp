@@ -1,74 +1,67 @@
 // Dot products of packed bytes and halves.
+#include "backend/lower/integer/dot.h"
+
 #include "backend/lower/emitter.h"
-#include "backend/lower/integer/operations.h"
 #include "backend/lower/rules.h"
 
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 
 namespace backend {
-namespace {
 
 using llvm::Value;
-using ptx::Instruction;
-using ptx::Mod;
-using ptx::Op;
 namespace Intrinsic = llvm::Intrinsic;
 
-struct Factor {
-  Value *word;
-  bool isSigned;
-
-  Value *part(llvm::IRBuilderBase &ir, unsigned bits, unsigned index) const {
-    Value *field = ir.CreateTrunc(ir.CreateLShr(word, bits * index), ir.getIntNTy(bits));
-    return ir.CreateIntCast(field, ir.getInt32Ty(), isSigned);
-  }
-};
+static Value *partOf(llvm::IRBuilderBase &ir, PackedFactor factor, unsigned bits, unsigned index) {
+  Value *field = ir.CreateTrunc(ir.CreateLShr(factor.word, bits * index), ir.getIntNTy(bits));
+  return ir.CreateIntCast(field, ir.getInt32Ty(), factor.isSigned);
+}
 
 /// Multiplies each of the `count` parts of `a` by a byte of `b`, from `firstByte` on.
-Value *sumProducts(Emitter &e, Factor a, Factor b, Value *sum, unsigned count, unsigned firstByte) {
+static Value *sumProducts(llvm::IRBuilderBase &ir, PackedFactor a, PackedFactor b, Value *sum,
+                          unsigned count, unsigned firstByte) {
   for (unsigned index = 0; index < count; ++index) {
-    Value *left = a.part(e.ir, 32 / count, index);
-    sum = e.ir.CreateAdd(e.ir.CreateMul(left, b.part(e.ir, 8, firstByte + index)), sum);
+    Value *left = partOf(ir, a, 32 / count, index);
+    sum = ir.CreateAdd(ir.CreateMul(left, partOf(ir, b, 8, firstByte + index)), sum);
   }
   return sum;
 }
 
-Value *dotOfBytes(Emitter &e, Factor a, Factor b, Value *sum) {
-  Value *noClamp = e.ir.getFalse();
+Value *dotOfBytes(llvm::IRBuilderBase &ir, const Target &target, PackedFactor a, PackedFactor b,
+                  Value *sum) {
+  Value *noClamp = ir.getFalse();
   auto dot = [&](Intrinsic::ID id, Value *left, Value *right, Value *addend) {
-    return e.ir.CreateIntrinsic(id, {}, {left, right, addend, noClamp});
+    return ir.CreateIntrinsic(id, {}, {left, right, addend, noClamp});
   };
-  if (!a.isSigned && !b.isSigned && e.target.has("dot7-insts"))
+  if (!a.isSigned && !b.isSigned && target.has("dot7-insts"))
     return dot(Intrinsic::amdgcn_udot4, a.word, b.word, sum);
-  if (e.target.has("dot8-insts"))
-    return e.ir.CreateIntrinsic(
+  if (target.has("dot8-insts"))
+    return ir.CreateIntrinsic(
         Intrinsic::amdgcn_sudot4, {},
-        {e.ir.getInt1(a.isSigned), a.word, e.ir.getInt1(b.isSigned), b.word, sum, noClamp});
-  if (!e.target.has("dot1-insts") || (!a.isSigned && !b.isSigned))
-    return sumProducts(e, a, b, sum, 4, 0);
+        {ir.getInt1(a.isSigned), a.word, ir.getInt1(b.isSigned), b.word, sum, noClamp});
+  if (!target.has("dot1-insts") || (!a.isSigned && !b.isSigned))
+    return sumProducts(ir, a, b, sum, 4, 0);
   if (a.isSigned && b.isSigned)
     return dot(Intrinsic::amdgcn_sdot4, a.word, b.word, sum);
 
   // With its top bit flipped, an unsigned byte is a signed one that is too small by 128.
   if (!a.isSigned)
     std::swap(a, b);
-  Value *minus128 = e.ir.getInt32(0x80808080);
-  Value *biased = dot(Intrinsic::amdgcn_sdot4, a.word, e.ir.CreateXor(b.word, minus128), sum);
-  return e.ir.CreateSub(biased, dot(Intrinsic::amdgcn_sdot4, a.word, minus128, e.ir.getInt32(0)));
+  Value *minus128 = ir.getInt32(0x80808080);
+  Value *biased = dot(Intrinsic::amdgcn_sdot4, a.word, ir.CreateXor(b.word, minus128), sum);
+  return ir.CreateSub(biased, dot(Intrinsic::amdgcn_sdot4, a.word, minus128, ir.getInt32(0)));
 }
 
-void lowerDot(Emitter &e, const Instruction &inst) {
-  Factor a{e.read(inst[1]), ptx::isSigned(inst.types[0])};
-  Factor b{e.read(inst[2]), ptx::isSigned(inst.types[1])};
+static void lowerDot(Emitter &e, const ptx::Instruction &inst) {
+  PackedFactor a{e.read(inst[1]), ptx::isSigned(inst.types[0])};
+  PackedFactor b{e.read(inst[2]), ptx::isSigned(inst.types[1])};
   Value *sum = e.read(inst[3]);
-  e.write(inst[0], inst.op == Op::Dp4a ? dotOfBytes(e, a, b, sum)
-                                       : sumProducts(e, a, b, sum, 2, inst.has(Mod::Hi) ? 2 : 0));
+  e.write(inst[0], inst.op == ptx::Op::Dp4a
+                       ? dotOfBytes(e.ir, e.target, a, b, sum)
+                       : sumProducts(e.ir, a, b, sum, 2, inst.has(ptx::Mod::Hi) ? 2 : 0));
 }
-
-} // namespace
 
 Rules dotProductRules() {
-  return {{.op = Op::Dp4a, .lower = lowerDot}, {.op = Op::Dp2a, .lower = lowerDot}};
+  return {{.op = ptx::Op::Dp4a, .lower = lowerDot}, {.op = ptx::Op::Dp2a, .lower = lowerDot}};
 }
 
 } // namespace backend

@@ -99,7 +99,7 @@ Value *evaluate(llvm::IRBuilderBase &ir, uint8_t table, const std::array<Value *
     for (auto [inputTable, input] : llvm::zip(inputTables, inputs))
       if (table == inputTable)
         return input;
-    return constantLike(inputs[0], table ? -1 : 0);
+    return integerLike(inputs[0], table ? -1 : 0);
   }
   Value *left = evaluate(ir, formula.left, inputs);
   Value *right = evaluate(ir, formula.right, inputs);

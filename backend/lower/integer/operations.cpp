@@ -13,7 +13,7 @@ bool hasIntegerType(const ptx::Instruction &instruction) {
   return ptx::isInteger(instruction.type());
 }
 
-llvm::Constant *constantLike(Value *like, int64_t value) {
+llvm::Constant *integerLike(Value *like, int64_t value) {
   llvm::APInt bits = llvm::APInt(64, value).sextOrTrunc(like->getType()->getScalarSizeInBits());
   return llvm::ConstantInt::get(like->getType(), bits);
 }
@@ -49,7 +49,7 @@ static Value *shiftInZeros(IRBuilderBase &ir, llvm::Instruction::BinaryOps shift
   llvm::Type *type = value->getType();
   Value *inRange = ir.CreateICmpULT(amount, ir.getInt32(type->getIntegerBitWidth()));
   Value *shifted = ir.CreateBinOp(shift, value, ir.CreateZExtOrTrunc(amount, type));
-  return choose(ir, inRange, shifted, constantLike(value, 0));
+  return choose(ir, inRange, shifted, integerLike(value, 0));
 }
 
 Value *shiftLeft(IRBuilderBase &ir, Value *value, Value *amount) {
@@ -94,6 +94,14 @@ CmpInst::Predicate integerPredicate(const ptx::Instruction &instruction, bool is
     }
   }
   llvm_unreachable("the checker requires a comparison");
+}
+
+Value *combineWithPredicate(Emitter &e, const ptx::Instruction &instruction, Value *outcome) {
+  if (instruction.has(Mod::And))
+    return e.ir.CreateAnd(outcome, e.read(instruction[3]));
+  if (instruction.has(Mod::Or))
+    return e.ir.CreateOr(outcome, e.read(instruction[3]));
+  return instruction.has(Mod::Xor) ? e.ir.CreateXor(outcome, e.read(instruction[3])) : outcome;
 }
 
 Value *permuteBytes(IRBuilderBase &ir, Value *high, Value *low, Value *selector) {

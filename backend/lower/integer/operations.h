@@ -1,9 +1,7 @@
 // Integer operations that several instructions share. All are defined for every operand.
 #pragma once
 
-#include "frontend/ast.h"
-
-#include <llvm/IR/IRBuilder.h>
+#include "backend/lower/emitter.h"
 
 #include <cstdint>
 #include <optional>
@@ -14,7 +12,7 @@ namespace backend {
 bool hasIntegerType(const ptx::Instruction &instruction);
 
 /// A constant of the type of `like`, which may be a vector.
-llvm::Constant *constantLike(llvm::Value *like, int64_t value);
+llvm::Constant *integerLike(llvm::Value *like, int64_t value);
 std::optional<uint64_t> constantValue(llvm::Value *value);
 
 /// A select, or just one side if the condition is constant.
@@ -35,6 +33,10 @@ llvm::Value *integerProduct(llvm::IRBuilderBase &ir, const ptx::Instruction &ins
 
 /// The comparison that the instruction's `.eq`, `.lt`, `.hs` and so on name.
 llvm::CmpInst::Predicate integerPredicate(const ptx::Instruction &instruction, bool isSigned);
+
+/// Applies the `.and`, `.or` or `.xor` of `set` and `setp`, with their last operand.
+llvm::Value *combineWithPredicate(Emitter &e, const ptx::Instruction &instruction,
+                                  llvm::Value *outcome);
 
 /// `v_perm_b32`. Each byte of `selector` picks a byte: 0 to 3 of `low`, 4 to 7 of `high`, 8 to 11
 /// the sign of byte 1, 3, 5 or 7 repeated, 12 zero, and 13 all ones.

@@ -71,8 +71,8 @@ Value *compute(llvm::IRBuilderBase &ir, const Instruction &inst, Value *a, Value
 Value *saturate(llvm::IRBuilderBase &ir, Value *value, unsigned bits, bool isSigned) {
   int64_t lowest = isSigned ? llvm::minIntN(bits) : 0;
   int64_t highest = isSigned ? llvm::maxIntN(bits) : llvm::maxUIntN(bits);
-  Value *raised = integerMaximum(ir, value, constantLike(value, lowest), true);
-  return integerMinimum(ir, raised, constantLike(value, highest), true);
+  Value *raised = integerMaximum(ir, value, integerLike(value, lowest), true);
+  return integerMinimum(ir, raised, integerLike(value, highest), true);
 }
 
 // Scalar forms.
@@ -141,7 +141,7 @@ void lowerVmad(Emitter &e, const Instruction &inst) {
                   : inst[3].isNegated ? e.ir.CreateSub(product, c)
                                       : e.ir.CreateAdd(product, c);
   if (inst.has(Mod::Po))
-    result = e.ir.CreateAdd(result, constantLike(result, 1));
+    result = e.ir.CreateAdd(result, integerLike(result, 1));
   if (inst.which({Mod::Shr7, Mod::Shr15}))
     result = e.ir.CreateAShr(result, inst.has(Mod::Shr7) ? 7 : 15);
   if (inst.has(Mod::Sat))

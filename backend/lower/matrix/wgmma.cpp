@@ -120,8 +120,6 @@ void lowerWgmma(Emitter &e, const Instruction &inst) {
   writeFragment(e, inst[0], sums);
 }
 
-void lowerNothing(Emitter &, const Instruction &) {}
-
 } // namespace
 } // namespace matrix
 
@@ -129,9 +127,9 @@ Rules wgmmaRules() {
   using ptx::Op;
   return {
       {.op = Op::WgmmaMmaAsync, .lower = matrix::lowerWgmma, .hasEffects = true},
-      {.op = Op::WgmmaFence, .lower = matrix::lowerNothing},
-      {.op = Op::WgmmaCommitGroup, .lower = matrix::lowerNothing},
-      {.op = Op::WgmmaWaitGroup, .lower = matrix::lowerNothing},
+      {.op = Op::WgmmaFence, .lower = lowerNothing},
+      {.op = Op::WgmmaCommitGroup, .lower = lowerNothing},
+      {.op = Op::WgmmaWaitGroup, .lower = lowerNothing},
   };
 }
 

@@ -53,8 +53,6 @@ TEST_CASE("What is not PTX text gets one message that names the cause") {
   CHECK(checkText(" \n\0"s).messages() == "input.ptx: error: the input is empty\n");
   CHECK(checkText("\177ELF\2\1\0\0\3"s).messages() ==
         "input.ptx: error: the input is binary data, not PTX text\n");
-  for (const std::string &text : {"\xFF\xFE.\0v\0"s, "\xFE\xFF\0.\0v"s, ".\0v\0e\0"s})
-    CHECK_THAT(checkText(text).messages(), Contains("is UTF-16 text"));
   CHECK_THAT(checkText(header + "\xC2\xA0.global .u32 x;").messages(),
              Contains("2:1: error: unexpected byte 0xC2"));
   CHECK_THAT(checkText(header + ".file 1 \"open\n").messages(),
