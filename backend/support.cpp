@@ -24,9 +24,9 @@ std::optional<std::string> whyRefused(const ptx::Instruction &instruction, const
   return rule->refuse ? rule->refuse(instruction, target) : std::nullopt;
 }
 
+/// Shared memory needs no definition: it has no contents, and all its users are in the kernel.
 bool isUnresolved(const ptx::Variable &variable) {
-  bool isDynamicShared = variable.space == ptx::Space::Shared && variable.size == 0;
-  return variable.linkage == ptx::Linkage::Extern && !isDynamicShared;
+  return variable.linkage == ptx::Linkage::Extern && variable.space != ptx::Space::Shared;
 }
 
 bool isUnresolved(const ptx::Function &function) {

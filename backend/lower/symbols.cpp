@@ -134,7 +134,7 @@ llvm::Value *Symbols::storageOf(ptx::VariableId id, llvm::IRBuilderBase &ir) {
   if (!global)
     global = createSharedVariable(job.module, "shared." + variable.name, variable.size,
                                   llvm::Align(variable.alignment),
-                                  /*isDynamic=*/variable.linkage == ptx::Linkage::Extern);
+                                  /*isDynamic=*/variable.size == 0);
   if (!variable.isManaged)
     return global;
   return markInvariant(ir.CreateLoad(ir.getPtrTy(GlobalSpace), global));

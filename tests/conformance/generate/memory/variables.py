@@ -297,6 +297,14 @@ def _stack() -> list[Case]:
     return [*table(fragments), Case("alloca.in_caller_and_callee", body, [callee])]
 
 
+def _sized_extern() -> Case:
+    """ptxas makes it static, apart from the dynamic part."""
+    arrays = [".extern .shared .u32 sized[64];", ".extern .shared .u32 open[];"]
+    body = f"""{_put("sized", "%i0")} {_put("open", "%i1")} bar.sync 0;
+        {_get("sized", "%o0")} {_get("open", "%o1")}"""
+    return Case("beside_dynamic", body, arrays, dynamic_shared=256)
+
+
 def modules(seed: int) -> list[Module]:
     return [
         Module("parameters", _parameters(seed), version="7.7"),
@@ -305,4 +313,5 @@ def modules(seed: int) -> list[Module]:
         Module("shared", _shared()),
         Module("local", _local()),
         Module("stack", _stack(), version="7.3"),
+        Module("sized_extern_shared", [_sized_extern()]),
     ]
