@@ -80,7 +80,7 @@ Word::Group Word::group() const {
   return Group::Unordered;
 }
 
-std::optional<Op> opcodeNamed(llvm::StringRef text) {
+static std::optional<Op> opcodeNamed(llvm::StringRef text) {
   static const llvm::StringMap<std::optional<Op>> bySpelling = [] {
     llvm::StringMap<std::optional<Op>> map;
     for (unsigned op = 0; op < opCount; ++op)

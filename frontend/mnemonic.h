@@ -41,9 +41,6 @@ struct Mnemonic {
   static Mnemonic read(SourceRange text);
 };
 
-/// The opcode that is spelled exactly so.
-std::optional<Op> opcodeNamed(llvm::StringRef text);
-
 // For a misspelling, what was probably meant, or nothing.
 llvm::StringRef nearestOpcode(llvm::StringRef text);
 llvm::StringRef nearestWord(llvm::StringRef text);

@@ -54,6 +54,15 @@ Value *toInteger(Emitter &e, Value *pointer) {
   return e.ir.CreateZExt(address, e.ir.getInt64Ty());
 }
 
+/// Where the kernel's parameters start, from any function.
+Value *kernelParameters(Emitter &e) {
+  if (e.source.isKernel)
+    return e.ir.CreateIntrinsic(llvm::Intrinsic::amdgcn_kernarg_segment_ptr, {});
+  // Other functions are given only the hidden arguments, which follow the parameters.
+  return offsetBy(e, e.ir.CreateIntrinsic(llvm::Intrinsic::amdgcn_implicitarg_ptr, {}),
+                  -llvm::alignTo(e.job.kernel.parameterBytes, 8));
+}
+
 auto constantVariables(Emitter &e) {
   return llvm::make_filter_range(e.job.kernel.variables, [&e](ptx::VariableId id) {
     return e.job.program.module[id].space == Space::Const;
@@ -143,14 +152,6 @@ Value *addressOf(Emitter &e, const Operand &variable) {
     return e.ir.CreateLoad(e.ir.getInt64Ty(),
                            offsetBy(e, e.storageOf(variable.variable()), *offset));
   return toInteger(e, offsetBy(e, e.storageOf(variable.variable()), variable.value));
-}
-
-Value *kernelParameters(Emitter &e) {
-  if (e.source.isKernel)
-    return e.ir.CreateIntrinsic(llvm::Intrinsic::amdgcn_kernarg_segment_ptr, {});
-  // Other functions are given only the hidden arguments, which follow the parameters.
-  return offsetBy(e, e.ir.CreateIntrinsic(llvm::Intrinsic::amdgcn_implicitarg_ptr, {}),
-                  -llvm::alignTo(e.job.kernel.parameterBytes, 8));
 }
 
 Value *Emitter::toPointer(Value *address, Space space) {

@@ -8,7 +8,4 @@ namespace backend {
 /// The address of a Variable operand in the variable's own space, as an i64.
 llvm::Value *addressOf(Emitter &e, const ptx::Operand &variable);
 
-/// Where the kernel's parameters start, from any function.
-llvm::Value *kernelParameters(Emitter &e);
-
 } // namespace backend

@@ -8,7 +8,7 @@ namespace backend {
 #include "backend/lower/families.def"
 #undef FAMILY
 
-llvm::ArrayRef<Rule> rulesFor(ptx::Op op) {
+static llvm::ArrayRef<Rule> rulesFor(ptx::Op op) {
   static const auto table = [] {
     std::array<Rules, ptx::opCount> table;
 #define FAMILY(name)                                                                               \

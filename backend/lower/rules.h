@@ -31,7 +31,4 @@ inline void lowerNothing(Emitter &, const ptx::Instruction &) {}
 
 /// The rule for an instruction, or null if there is none.
 const Rule *ruleFor(const ptx::Instruction &instruction);
-/// All the rules for an opcode.
-llvm::ArrayRef<Rule> rulesFor(ptx::Op op);
-
 } // namespace backend
