@@ -1,9 +1,11 @@
 #include "backend/machine.h"
 
+#include "backend/combine_filter.h"
 #include "backend/short_pipeline.h"
 
 #include <llvm/ADT/StringMap.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/CodeGen/TargetSubtargetInfo.h>
 #include <llvm/IR/Module.h>
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/MC/TargetRegistry.h>
@@ -11,6 +13,8 @@
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Support/TimeProfiler.h>
 #include <llvm/Target/TargetMachine.h>
+
+#include <mutex>
 
 namespace backend {
 namespace {
@@ -100,6 +104,11 @@ std::string emit(llvm::Module &module, const Target &target, const Options &opti
   }
 
   llvm::TargetMachine &machine = machineFor(target, options);
+  static std::once_flag once;
+  if (!module.empty())
+    std::call_once(once, [&] {
+      filterCombines(*machine.getSubtargetImpl(*module.begin())->getTargetLowering());
+    });
   ShortPipeline passes(module, options.optimizationLevel, trips);
   // LLVM has only global switches for these.
   setLlvmOption("verify-machineinstrs", options.verify ? "true" : "");

@@ -8,7 +8,13 @@ class Pass;
 namespace backend {
 
 /// Goes at the end of instruction selection.
-llvm::Pass *createSelectRepair();
+llvm::Pass *createRegisterClassRepair();
+
+/// Goes before shifts and masks are folded into their users as SDWA.
+llvm::Pass *createByteSelectionGuard();
+
+/// Goes before DPP moves are folded into their users.
+llvm::Pass *createLaneMoveGuard();
 
 /// Goes before the last pseudo-instructions are expanded.
 llvm::Pass *createWideConstantRepair();

@@ -58,7 +58,7 @@ constexpr Pass passes[] = {
     {"local-arrays", indexLocalArrays},
     {"wide-indexing", restoreWideIndexing},
     {"wide-products", shareWideProducts},
-    {"wide-division", expandWideDivisions},
+    {"wide-division", expandDivisions},
     {"float-selection", steerFloatSelection},
     {"traps", flattenTraps},
     {"reducible", makeLoopsReducible},

@@ -108,7 +108,9 @@ llvm::Pass *ShortPipeline::ownPassBefore(llvm::StringRef name) const {
   if (name == "structurizecfg")
     return createSafeStructurizer();
   if (name == "finalize-isel")
-    return createSelectRepair();
+    return createRegisterClassRepair();
+  if (name == "si-peephole-sdwa")
+    return createByteSelectionGuard();
   if (name == "postrapseudos")
     return createWideConstantRepair();
   if (name == "si-post-ra-bundler")
@@ -119,6 +121,14 @@ llvm::Pass *ShortPipeline::ownPassBefore(llvm::StringRef name) const {
 void ShortPipeline::add(llvm::Pass *pass) {
   const llvm::PassInfo *info = llvm::Pass::lookupPassInfo(pass->getPassID());
   llvm::StringRef name = info ? info->getPassArgument() : "";
+  // LLVM 22 would swap the operands of a DPP instruction, of which only the first changes lanes.
+  // So they are made after the last passes that swap.
+  if (name == "gcn-dpp-combine")
+    return laneMoveFolder.reset(pass);
+  if (name == "dead-mi-elimination" && laneMoveFolder) {
+    PassManager::add(createLaneMoveGuard());
+    PassManager::add(laneMoveFolder.release());
+  }
   if (llvm::Pass *own = ownPassBefore(name))
     PassManager::add(own);
   if (isWanted(name))

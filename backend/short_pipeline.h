@@ -34,6 +34,7 @@ private:
   bool wantsVerifier = false; // after the last pass added
   llvm::StringMap<unsigned> occurrences;
   std::vector<std::unique_ptr<llvm::Pass>> omitted; // the target may still refer to them
+  std::unique_ptr<llvm::Pass> laneMoveFolder;       // until its turn comes
 };
 
 } // namespace backend

@@ -109,6 +109,9 @@ std::string Target::features() const {
   // With v_fmac_f64, LLVM keeps a polynomial's coefficients in VGPRs and copies each before use.
   if (has("fmacf64-inst"))
     features += ",-fmacf64-inst";
+  // LLVM 22 computes a wrong truth table for logic that uses a value twice.
+  if (has("bitop3-insts"))
+    features += ",-bitop3-insts";
   if (sramecc)
     features += *sramecc ? ",+sramecc" : ",-sramecc";
   if (xnack)

@@ -2,7 +2,7 @@
 //
 //     if ((a | b) >> 32 == 0) q = (u32)a / (u32)b; else q = a / b;
 //
-// Ours takes one short trip for those (wide_division.cpp), and a wave might have to run both sides.
+// Ours takes one short trip for those (division.cpp), and a wave might have to run both sides.
 // So the branch goes, where both sides are seen to give the same.
 #include "backend/passes/passes.h"
 #include "backend/passes/utilities.h"

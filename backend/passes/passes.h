@@ -89,8 +89,8 @@ void restoreWideIndexing(Job &job);
 /// Takes the low half of a product from the wide product of the same factors, where there is one.
 void shareWideProducts(Job &job);
 
-/// Turns 64-bit divisions into short loops.
-void expandWideDivisions(Job &job);
+/// Turns 64-bit divisions into short loops, and expands those that LLVM might get wrong.
+void expandDivisions(Job &job);
 
 /// Steers instruction selection where LLVM's own choice is inexact or long.
 void steerFloatSelection(Job &job);

@@ -50,6 +50,16 @@ class Corners(ToolTest):
         product = [(0xFFFFFF - t) * 1000 - 1 for t in range(THREADS)]
         self.check(body, lambda t: product[t] + 7 * (product[t] >> 32))
 
+    def test_shuffled_word_is_used_alone_and_as_half_of_a_pair(self):
+        shuffle = "mul.lo.u32 c, t, t; shfl.sync.bfly.b32 a, c, 1, 31, -1;"
+        alone = "xor.b32 b, a, t;"
+        paired = "mov.b64 x, {a, c}; st.volatile.global.u64 [out+8], x;"
+        total = "ld.volatile.global.u32 r, [out+8]; mad.lo.u32 r, b, 10000, r;"
+        for uses in (alone + paired, paired + alone):
+            with self.subTest(uses=uses):
+                body = shuffle + uses + total
+                self.check(body, lambda t: (t ^ 1) ** 2 + 10000 * ((t ^ 1) ** 2 ^ t))
+
     def test_256_bit_accesses_skip_sinks(self):
         body = """st.global.v8.u32 [out], {t, 1, _, 3, 4, 5, 6, 70};
                   ld.global.v4.u64 {_, x, _, y}, [out]; add.u64 x, x, y; mov.b64 {a, b}, x;

@@ -7,8 +7,6 @@
 #include "backend/lower/integer/operations.h"
 #include "backend/lower/rules.h"
 
-#include <llvm/IR/IntrinsicsAMDGPU.h>
-
 #include <array>
 
 namespace backend {
@@ -87,12 +85,6 @@ const Formula &formulaOf(uint8_t table) {
   return formulas[table];
 }
 
-bool takesSeveralSteps(uint8_t table) {
-  const Formula &formula = formulaOf(table);
-  return llvm::any_of(std::array{formula.left, formula.right, formula.mask},
-                      [](uint8_t operand) { return formulaOf(operand).kind != Formula::Given; });
-}
-
 Value *evaluate(llvm::IRBuilderBase &ir, uint8_t table, const std::array<Value *, 3> &inputs) {
   const Formula &formula = formulaOf(table);
   if (formula.kind == Formula::Given) {
@@ -115,11 +107,7 @@ Value *evaluate(llvm::IRBuilderBase &ir, uint8_t table, const std::array<Value *
 
 void lowerLop3(Emitter &e, const Instruction &inst) {
   Value *a = e.read(inst[1]), *b = e.read(inst[2]), *c = e.read(inst[3]);
-  uint8_t table = inst[4].value;
-  Value *result = e.target.has("bitop3-insts") && takesSeveralSteps(table)
-                      ? e.ir.CreateIntrinsic(llvm::Intrinsic::amdgcn_bitop3, a->getType(),
-                                             {a, b, c, e.ir.getInt32(table)})
-                      : evaluate(e.ir, table, {a, b, c});
+  Value *result = evaluate(e.ir, inst[4].value, {a, b, c});
   if (!inst.which({Mod::And, Mod::Or}))
     return e.write(inst[0], result);
   Value *isSet = e.ir.CreateIsNotNull(result), *other = e.read(inst[5]);

@@ -9,6 +9,9 @@
 //
 // The roundings on the way to `part` come to less than 2^-21 of it, and the reciprocal is made
 // smaller by 2^-20. So `part` is never too large, and the last one is short by less than two.
+//
+// LLVM 22 divides operands that it knows to fit 24 bits in floats, but a quotient can then be one
+// too large unless they fit 22. So words are divided here too.
 #include "backend/passes/passes.h"
 
 #include <llvm/ADT/MapVector.h>
@@ -27,6 +30,7 @@ using llvm::IRBuilderBase;
 using llvm::Value;
 
 constexpr double wordRange = 0x1p32, understatement = 1 - 0x1p-20, exactRange = 0x1p19;
+constexpr unsigned safeInFloats = 22; // bits
 
 Value *single(IRBuilderBase &ir, double value) {
   return llvm::ConstantFP::get(ir.getFloatTy(), value);
@@ -43,7 +47,31 @@ struct Division {
   Value *quotient, *remainder;
 };
 
-Division divideBefore(Instruction *site, Value *dividend, Value *divisor) {
+// An estimate of 2^32 / divisor from below, one step of Newton's method, and the quotient is short
+// by two at most.
+Division divideWords(IRBuilderBase &ir, Value *dividend, Value *divisor) {
+  auto highProduct = [&](Value *a, Value *b) {
+    Value *product =
+        ir.CreateMul(ir.CreateZExt(a, ir.getInt64Ty()), ir.CreateZExt(b, ir.getInt64Ty()));
+    return ir.CreateTrunc(ir.CreateLShr(product, 32), ir.getInt32Ty());
+  };
+  Value *estimate = ir.CreateUnaryIntrinsic(llvm::Intrinsic::amdgcn_rcp,
+                                            ir.CreateUIToFP(divisor, ir.getFloatTy()));
+  Value *inverse =
+      ir.CreateFPToUI(ir.CreateFMul(estimate, single(ir, wordRange - 512)), ir.getInt32Ty());
+  inverse =
+      ir.CreateAdd(inverse, highProduct(inverse, ir.CreateMul(ir.CreateNeg(divisor), inverse)));
+  Value *quotient = highProduct(dividend, inverse);
+  Value *remainder = ir.CreateSub(dividend, ir.CreateMul(quotient, divisor));
+  for (int step = 0; step < 2; ++step) {
+    Value *isShort = ir.CreateICmpUGE(remainder, divisor);
+    quotient = ir.CreateSelect(isShort, ir.CreateAdd(quotient, ir.getInt32(1)), quotient);
+    remainder = ir.CreateSelect(isShort, ir.CreateSub(remainder, divisor), remainder);
+  }
+  return {quotient, remainder};
+}
+
+Division divideInLoop(Instruction *site, Value *dividend, Value *divisor) {
   llvm::BasicBlock *before = site->getParent();
   llvm::BasicBlock *loop = before->splitBasicBlock(site, "divide");
   llvm::BasicBlock *after = loop->splitBasicBlock(site);
@@ -71,26 +99,52 @@ Division divideBefore(Instruction *site, Value *dividend, Value *divisor) {
           ir.CreateSelect(isShort, ir.CreateSub(remainder, divisor), remainder)};
 }
 
-/// LLVM does better with a constant divisor, and with operands that fit a word.
-bool isWideDivision(const Instruction &instruction) {
-  auto fitsWord = [&](const Value *operand) {
-    return llvm::computeKnownBits(operand, instruction.getDataLayout()).countMaxActiveBits() <= 32;
-  };
-  return (instruction.getOpcode() == Instruction::UDiv ||
-          instruction.getOpcode() == Instruction::URem) &&
-         instruction.getType()->isIntegerTy(64) &&
-         !llvm::isa<llvm::Constant>(instruction.getOperand(1)) &&
-         !llvm::all_of(instruction.operand_values(), fitsWord);
+bool isUnsignedDivision(const Instruction &instruction) {
+  return instruction.getOpcode() == Instruction::UDiv ||
+         instruction.getOpcode() == Instruction::URem;
+}
+
+bool operandsFit(const Instruction &division, unsigned bits) {
+  const llvm::DataLayout &layout = division.getDataLayout();
+  return llvm::all_of(division.operand_values(), [&](const Value *operand) {
+    return bits >=
+           (isUnsignedDivision(division)
+                ? llvm::computeKnownBits(operand, layout, nullptr, &division).countMaxActiveBits()
+                : llvm::ComputeMaxSignificantBits(operand, layout, nullptr, &division));
+  });
+}
+
+/// Signed divisions are by constants other than 0 and -1, so their results fit as well.
+void narrowToWords(llvm::BinaryOperator &division) {
+  llvm::IRBuilder<> ir(&division);
+  Value *dividend = ir.CreateTrunc(division.getOperand(0), ir.getInt32Ty());
+  Value *divisor = ir.CreateTrunc(division.getOperand(1), ir.getInt32Ty());
+  Value *result = ir.CreateBinOp(division.getOpcode(), dividend, divisor);
+  division.replaceAllUsesWith(
+      ir.CreateIntCast(result, division.getType(), !isUnsignedDivision(division)));
+  division.eraseFromParent();
+}
+
+/// LLVM does better with a constant divisor, and with small operands.
+bool isOurs(const Instruction &instruction) {
+  return isUnsignedDivision(instruction) && !llvm::isa<llvm::Constant>(instruction.getOperand(1)) &&
+         !operandsFit(instruction, safeInFloats);
 }
 
 void expandWithin(llvm::BasicBlock &block) {
+  for (Instruction &each : llvm::make_early_inc_range(block))
+    if (each.isIntDivRem() && each.getType()->isIntegerTy(64) && operandsFit(each, 32))
+      narrowToWords(llvm::cast<llvm::BinaryOperator>(each));
   llvm::MapVector<std::pair<Value *, Value *>, llvm::SmallVector<Instruction *, 2>> byOperands;
   for (Instruction &instruction : block)
-    if (isWideDivision(instruction))
+    if (isOurs(instruction))
       byOperands[{instruction.getOperand(0), instruction.getOperand(1)}].push_back(&instruction);
   // Last first, so that splitting a long block moves few instructions.
   for (const auto &[operands, users] : llvm::reverse(byOperands)) {
-    Division division = divideBefore(users[0], operands.first, operands.second);
+    llvm::IRBuilder<> ir(users[0]);
+    Division division = users[0]->getType()->isIntegerTy(32)
+                            ? divideWords(ir, operands.first, operands.second)
+                            : divideInLoop(users[0], operands.first, operands.second);
     for (Instruction *user : users) {
       user->replaceAllUsesWith(user->getOpcode() == Instruction::UDiv ? division.quotient
                                                                       : division.remainder);
@@ -101,7 +155,7 @@ void expandWithin(llvm::BasicBlock &block) {
 
 } // namespace
 
-void expandWideDivisions(Job &job) {
+void expandDivisions(Job &job) {
   for (llvm::Function &function : job.module)
     for (llvm::BasicBlock *block : llvm::to_vector(llvm::make_pointer_range(function)))
       expandWithin(*block);

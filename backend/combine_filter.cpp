@@ -1,0 +1,77 @@
+// Some rewrites of LLVM 22's selection graph for AMD give wrong results. They have no switch, and
+// LLVM makes their patterns itself out of other code, so no choice of IR is safe from them. All
+// come from one virtual function, of a class that cannot be derived from. We take its place in the
+// class's table, call it, and drop what is wrong. test_llvm_faults.py has a case for each.
+#include "backend/combine_filter.h"
+
+#include "backend/byte_shuffles.h"
+
+#include <llvm/ADT/bit.h>
+#include <llvm/CodeGen/TargetLowering.h>
+#include <llvm/IR/IntrinsicsAMDGPU.h>
+#include <llvm/Support/Memory.h>
+
+#include <array>
+#include <utility>
+
+namespace backend {
+namespace {
+
+using llvm::SDNode;
+using llvm::SDValue;
+using Combiner = llvm::TargetLowering::DAGCombinerInfo;
+namespace ISD = llvm::ISD;
+
+SDValue (*combineOfLlvm)(const llvm::TargetLowering *, SDNode *, Combiner &);
+
+bool isDotProduct(SDValue value) {
+  if (value.getOpcode() == ISD::TRUNCATE || ISD::isExtOpcode(value.getOpcode()))
+    value = value.getOperand(0);
+  return value.getOpcode() == ISD::INTRINSIC_WO_CHAIN &&
+         llvm::is_contained(
+             {llvm::Intrinsic::amdgcn_sdot4, llvm::Intrinsic::amdgcn_udot4},
+             static_cast<llvm::Intrinsic::AMDGCNIntrinsics>(value.getConstantOperandVal(0)));
+}
+
+bool isWrong(SDNode &old, SDValue replacement, const llvm::SelectionDAG &graph) {
+  switch (old.getOpcode()) {
+  // It takes any operation for a sum, and any extension of a byte for the right one.
+  case ISD::ADD: return isDotProduct(replacement);
+  // (a + b) + 0 + carry becomes a + b + carry, which has another carry.
+  case ISD::UADDO_CARRY:
+  case ISD::USUBO_CARRY: return old.hasAnyUseOfValue(1);
+  // v_perm_b32 is given other bytes for those that repeat a sign.
+  case ISD::OR:
+    return old.getValueType(0) == llvm::MVT::i32 && !haveSameBytes({&old, 0}, replacement, graph);
+  default:
+    // A clamp of the constant -0 is +0.
+    auto *constant = llvm::dyn_cast<llvm::ConstantFPSDNode>(replacement);
+    return constant && constant->getValueAPF().isNegZero() &&
+           llvm::StringRef(old.getOperationName(&graph)).ends_with("CLAMP");
+  }
+}
+
+SDValue combine(const llvm::TargetLowering *lowering, SDNode *node, Combiner &combiner) {
+  SDValue replacement = combineOfLlvm(lowering, node, combiner);
+  // The node itself means that LLVM has changed the graph already.
+  bool isProposal = replacement && replacement.getNode() != node;
+  return isProposal && isWrong(*node, replacement, combiner.DAG) ? SDValue() : replacement;
+}
+
+} // namespace
+
+// In the Itanium C++ ABI an object starts with its table's address, and a pointer to a virtual
+// function with the function's offset in that table, plus one on some processors.
+void filterCombines(const llvm::TargetLowering &lowering) {
+  using Entry = decltype(combineOfLlvm);
+  auto member = llvm::bit_cast<std::array<size_t, 2>>(&llvm::TargetLowering::PerformDAGCombine);
+  Entry *entry = *reinterpret_cast<Entry *const *>(&lowering) + member[0] / sizeof(Entry);
+  using llvm::sys::Memory;
+  if (std::error_code error = Memory::protectMappedMemory(
+          {static_cast<void *>(entry), sizeof(Entry)}, Memory::MF_READ | Memory::MF_WRITE))
+    llvm::reportFatalInternalError(llvm::Twine("cannot correct instruction selection: ") +
+                                   error.message());
+  combineOfLlvm = std::exchange(*entry, combine);
+}
+
+} // namespace backend
