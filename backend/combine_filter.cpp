@@ -33,6 +33,17 @@ bool isDotProduct(SDValue value) {
              static_cast<llvm::Intrinsic::AMDGCNIntrinsics>(value.getConstantOperandVal(0)));
 }
 
+/// `x != k ? y : k` or the like, where a NaN chooses k.
+bool givesConstantForNan(const SDNode &select) {
+  SDValue test = select.getOperand(0);
+  if (test.getOpcode() != ISD::SETCC)
+    return false;
+  ISD::CondCode relation = llvm::cast<llvm::CondCodeSDNode>(test.getOperand(2))->get();
+  SDValue chosen = select.getOperand(relation == ISD::SETUEQ ? 1 : 2);
+  return (relation == ISD::SETUEQ || relation == ISD::SETONE) &&
+         llvm::isa<llvm::ConstantFPSDNode>(chosen) && llvm::is_contained(test->op_values(), chosen);
+}
+
 bool isWrong(SDNode &old, SDValue replacement, const llvm::SelectionDAG &graph) {
   switch (old.getOpcode()) {
   // It takes any operation for a sum, and any extension of a byte for the right one.
@@ -43,6 +54,8 @@ bool isWrong(SDNode &old, SDValue replacement, const llvm::SelectionDAG &graph) 
   // v_perm_b32 is given other bytes for those that repeat a sign.
   case ISD::OR:
     return old.getValueType(0) == llvm::MVT::i32 && !haveSameBytes({&old, 0}, replacement, graph);
+  // The constant is replaced by the value that it was compared with.
+  case ISD::SELECT: return givesConstantForNan(old);
   default:
     // A clamp of the constant -0 is +0.
     auto *constant = llvm::dyn_cast<llvm::ConstantFPSDNode>(replacement);

@@ -46,7 +46,8 @@ def fault_of(expression: Expression, column: bytes) -> str | None:
 
 def runs(suite: Suite, options: argparse.Namespace) -> Iterator[tuple[str, dict[str, Outcome]]]:
     if options.nvidia:
-        executor = [sys.executable, str(HERE / "run_cuda.py")]
+        # NVIDIA's own optimiser gets some of these wrong, such as lop3(a, a, a) & a.
+        executor = [sys.executable, str(HERE / "run_cuda.py"), "-O0"]
         yield "NVIDIA", execute(executor, suite.ptx, suite, suite.cases, timeout=300)
         return
     module = suite.ptx.with_suffix(".hsaco")

@@ -217,4 +217,5 @@ SYMBOLS = {
 }
 
 # Where an expression starts.
-ROOTS = "logic word packed dot halves quotient wide sum lanes uniform single float16 double brain".split()
+ROOTS = ["logic", "word", "packed", "dot", "halves", "quotient", "wide", "sum", "lanes", "uniform"]
+ROOTS += ["single", "float16", "double", "brain"]
