@@ -1,6 +1,6 @@
 #include "backend/machine.h"
 
-#include "backend/combine_filter.h"
+#include "backend/llvm_faults/llvm_faults.h"
 #include "backend/short_pipeline.h"
 
 #include <llvm/ADT/StringMap.h>

@@ -3,7 +3,8 @@
 // as the target adds them. None is needed for right code.
 #include "backend/short_pipeline.h"
 
-#include "backend/machine_passes.h"
+#include "backend/llvm_faults/llvm_faults.h"
+#include "backend/short_stretches.h"
 #include "backend/structurize.h"
 
 #include <llvm/IR/Module.h>
@@ -111,6 +112,10 @@ llvm::Pass *ShortPipeline::ownPassBefore(llvm::StringRef name) const {
     return createRegisterClassRepair();
   if (name == "si-peephole-sdwa")
     return createByteSelectionGuard();
+  if (name == "detect-dead-lanes")
+    return createShiftAmountAlignment();
+  if (name == "branch-relaxation")
+    return createMatrixWaits();
   if (name == "postrapseudos")
     return createWideConstantRepair();
   if (name == "si-post-ra-bundler")

@@ -315,6 +315,7 @@ bool bindMatrix(Binding &binding) {
 
   HazardTraits &hazard = binding.instruction.hazard;
   hazard.kind = HazardTraits::Kind::Matrix;
+  hazard.matrixName = name;
   hazard.sourceDelay = 2;
   hazard.resultDelay = fewestPasses(shape) + 2;
   hazard.result = instruction.d.operand.registers();

@@ -298,6 +298,10 @@ bool bindVectorAlu(Binding &binding) {
   if (name.starts_with("dot"))
     takeDotModifiers(syntax, plan);
   plan.dpp = Dpp::take(syntax);
+  // Against the manuals, hardware moves the second operand of most of these (LLVM's pull request
+  // 216835).
+  if (plan.dpp && operation->sourceCount > 1 && name.contains("rev_") && !name.contains("_f"))
+    fail("DPP on an integer instruction with reversed operands is not simulated");
   return bindPlan(binding, plan);
 }
 

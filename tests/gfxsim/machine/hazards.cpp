@@ -71,9 +71,12 @@ void Hazards::checkForwarding(const HazardTraits &instruction) {
     for (size_t index = source.first; index < std::min<size_t>(source.end(), writes.size());
          ++index) {
       const auto [writer, time] = writes[index];
-      if (writer == nullptr || (writer->kind == instruction.kind && writer->kind != Kind::Valu))
+      if (writer == nullptr)
         continue;
-      const unsigned needed = std::max(instruction.sourceDelay, writer->resultDelay);
+      unsigned needed = std::max(instruction.sourceDelay, writer->resultDelay);
+      // Another matrix instruction waits for the passes at least, which are two fewer.
+      if (writer->kind == instruction.kind && writer->kind != Kind::Valu)
+        needed = writer->matrixName == instruction.matrixName ? 0 : writer->resultDelay - 2;
       if (now - time < needed)
         fail("hazard: v{} is read {} wait states after it was written, where {} are needed",
              index - sgpr::count, now - time, needed);

@@ -35,6 +35,8 @@ struct HazardTraits {
   /// and that an instruction of another kind needs before it reads the result.
   uint8_t sourceDelay = 0;
   uint8_t resultDelay = 0;
+  /// A matrix result is forwarded only to an instruction of the same name.
+  std::string matrixName;
   /// The vector registers of an ALU instruction.
   RegisterRange result;
   std::vector<RegisterRange> sources;

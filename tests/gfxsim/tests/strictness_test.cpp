@@ -120,6 +120,9 @@ TEST_CASE("missing wait states around inline assembly fail") {
        "v_add_f32 v3, v0, v0\ns_nop @\nv_mfma_f32_16x16x4f32 v[8:11], v3, v3, 0", "1", "0"},
       {"hazard", "gfx90a", "v_add_f32 v3, v0, v0\ns_nop @\nv_mov_b32_dpp v2, v3 row_shr:1", "1",
        "0"},
+      {"hazard", "gfx950", "v_mfma_f32_16x16x32_f16 v[8:11], v[4:7], v[4:7], 0\n@, v[8:11]",
+       "v_mfma_f32_16x16x32_f16 v[8:11], v[4:7], v[4:7]",
+       "v_mfma_f32_16x16x16_f16 v[8:11], v[4:5], v[4:5]"},
       {"hazard", "gfx942", "v_dot2_f32_f16 v3, v0, v0, 0\ns_nop @\nv_add_f32 v2, v3, v3", "2", "1"},
       {"hazard", "gfx950", "v_rcp_f32 v3, v0\n@\nv_add_f32 v2, v3, v3", "s_nop 0", ""},
       {"hazard", "gfx1100", "v_rcp_f32 v3, v0\n@\ns_round_mode 5\nv_add_f32 v2, v3, v3",
@@ -133,6 +136,8 @@ TEST_CASE("what is not simulated fails") {
   check({
       {"unknown instruction", "gfx942", "@ v2, v0, v0, v0", "v_fma_f32", "v_cubeid_f32"},
       {"unknown instruction", "gfx1100", "@", "s_nop 0", ".long 0xffffffff"},
+      {"reversed operands", "gfx942", "@ v2, v0, v1 row_shr:1", "v_sub_u32_dpp",
+       "v_subrev_u32_dpp"},
       {"'gds' is not simulated", "gfx1030", "ds_write_b32 v1, v2 @", "", "gds", lds},
   });
 }

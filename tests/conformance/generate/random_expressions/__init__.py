@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from itertools import count, islice
 from pathlib import Path
 from random import Random
 
@@ -43,8 +44,8 @@ def _input(random: Random, kind: str) -> int:
 class Expression:
     """`lines` leave the result in `root`. Values are used again by chance, and inputs are few."""
 
-    def __init__(self, random: Random, columns: dict[str, list[list[int]]]) -> None:
-        self.random, self.columns = random, columns
+    def __init__(self, random: Random, columns: dict[str, list[list[int]]], ftz: str) -> None:
+        self.random, self.columns, self.ftz = random, columns, ftz
         self.lines: list[str] = []
         self.values: list[Value] = []  # one for each line
         self.known: dict[str, list[Value]] = {}
@@ -93,7 +94,7 @@ class Expression:
         kind, text = SYMBOLS[symbol]
         rules = text.split(";")
         rule = rules[0] if depth <= 0 else self.random.choice(rules[is_root:] or rules)
-        opcode, *words = self.choose(rule).split()
+        opcode, *words = self.choose(rule.replace("~", self.ftz)).split()
         if not words:
             value = self.operand(opcode, kind, depth - 1)
         else:
@@ -161,7 +162,11 @@ def write_batch(number: int, folder: Path) -> tuple[Suite, dict[str, list[Expres
     parts, kernels = [".version 8.1\n.target sm_90\n.address_size 64"], {}
     for kernel in range(KERNELS):
         name = f"expressions_{number}_{kernel}"
-        kernels[name] = [Expression(random, columns) for _ in range(EXPRESSIONS)]
+        # A kernel runs with subnormals flushed if nothing in it needs them, as bf16 does.
+        ftz = random.choice(["", "<|.ftz>", ".ftz"])
+        made = (Expression(random, columns, ftz) for _ in count())
+        fit = (each for each in made if ftz != ".ftz" or "bf16" not in "".join(each.lines))
+        kernels[name] = list(islice(fit, EXPRESSIONS))
         parts.append(_kernel(random, name, kernels[name]))
         cases.add(name, Launch(name, 1, THREADS, [inputs, result(EXPRESSIONS * COLUMN_SIZE)]))
     stem = folder / "expressions" / f"batch_{number}"

@@ -1,7 +1,8 @@
 """The shapes of expression that LLVM's instruction selection matches, and their near misses.
 
 A rule is an opcode and its operands, or one operand alone. An operand is a symbol, a number or an
-input; <a|b> is a choice. A symbol's first rule ends the recursion. `pack`, `low` and `high` stand
+input; <a|b> is a choice, and ~ is .ftz in some kernels.
+A symbol's first rule ends the recursion. `pack`, `low` and `high` stand
 for `mov` with a vector, and opcodes joined by + are a carry chain that takes two operands each.
 """
 
@@ -30,8 +31,10 @@ SYMBOLS = {
         bfind.<u|s>32 word; selp.b32 <word|{NUMBER}> <word|{NUMBER}> test; cvt.<u32.u|s32.s>16 half;
         <low|high>.b64 wide; <add|sub>.sat.s32 word word; sad.<u|s>32 word word word;
         bfi.b32 word word <0|4|8|16> <1|8|16>; bfe.<u|s>32 word <0|3|8|16> <1|5|8|16>;
-        cvt.sat.<u8|s8|u16|s16|u32>.s32 word""",
+        cvt.sat.<u8|s8|u16|s16|u32>.s32 word; bounded""",
     ),
+    "bounded": ("b32", f"<min|max>.<u|s>32 limited <word|-128|{NUMBER}>"),
+    "limited": ("b32", f"<min|max>.<u|s>32 word <word|-128|{NUMBER}>"),
     "amount": ("b32", "and.b32 input <31|63|24|7>; and.b32 word 31"),
     "bytes": (
         "b32",
@@ -100,11 +103,11 @@ SYMBOLS = {
     "wide_quotient": ("b64", "<div|rem>.<u|s>64 narrow_wide wide_divisor"),
     "wide": (
         "b64",
-        """@u64; cvt.<u64.u|s64.s>32 <word|narrow|input>; pack.b64 <word|0|65535> <word|0>;
+        """@u64; cvt.<u64.u|s64.s>32 <word|narrow|input>; pack.b64 <word|0|65535|-1> <word|0|-1>;
         mul.wide.<u|s>32 <narrow|word> <narrow|word>; mad.wide.<u|s>32 narrow <narrow|1000> wide;
         <add|sub|add|mul.lo|mul.hi|min|max>.<u|s>64 wide <wide|wide|1|-1|0x100000000|0x80000000>;
         <shl.b|shr.u|shr.s>64 wide <1|8|24|32|32|40|63|amount>; selp.b64 wide <wide|0|-1> test;
-        <and|or|xor>.b64 wide <wide|0xffff|0xffffffff|0xffffffff00000000|0x8000000000000000>""",
+        <and|or|xor>.b64 wide <wide|wide|0xffffffff|0xffffffff00000000|0x8000000000000000>""",
     ),
     "test": (
         "pred",
@@ -156,22 +159,23 @@ SYMBOLS = {
     "uniform_test": ("pred", f"setp.{RELATION}.u32 uniform <0|64|@same>"),
     "single": (
         "f32",
-        f"""@f32; <add|sub|mul>.rn<|||.ftz><||.sat>.f32 single <single|{SINGLE}>;
-        <neg|abs>.f32 single;
-        fma.rn<|||.ftz><||.sat>.f32 single <single|{SINGLE}> <single|{SINGLE}>;
-        cvt.sat.f32.f32 single; <min|max>.f32 single <single|{SINGLE}>;
-        <min|max>.f32 single <single|{SINGLE}>;
+        f"""@f32; <add|sub|mul>.rn~<||.sat>.f32 single <single|{SINGLE}>; <neg|abs>.f32 single;
+        fma.rn~<||.sat>.f32 single <single|{SINGLE}> <single|{SINGLE}>; cvt~.sat.f32.f32 single;
+        <min|max>~.f32 single <single|{SINGLE}>; <min|max>~.f32 single <single|{SINGLE}>;
         selp.f32 <single|{SINGLE}> <single|{SINGLE}> float_test; cvt.f32.f16 float16;
-        cvt.f32.f16 float16; cvt.rn.f32.f64 double; cvt.rn.f32.<u|s>32 <byte|narrow|truncated>;
-        copysign.f32 number <single|{SINGLE}>; moved_single; <neg|abs><|.ftz>.f32 single;
-        <min|max>.ftz.f32 single single; cvt.f32.bf16 brain;
-        selp.f32 single 0f402df850 constant_test; selp.f32 0f402df850 single constant_test;
-        <add|mul>.rn.f32 moved_single <single|moved_single>""",
+        cvt.f32.f16 float16; cvt.rn~.f32.f64 double; cvt.rn.f32.<u|s>32 <byte|narrow|truncated>;
+        copysign.f32 number <single|{SINGLE}>; moved_single; <neg|abs>~.f32 single; clamped;
+        neg.f32 clamped; cvt.f32.bf16 brain; selp.f32 single 0f402df850 constant_test;
+        selp.f32 0f402df850 single constant_test;
+        <add|mul>.rn~.f32 moved_single <single|moved_single>""",
     ),
-    "constant_test": ("pred", f"setp.{FLOAT_RELATION}.f32 @f32 0f402df850"),
+    "clamped": ("f32", f"min~.f32 floored {SINGLE}; max~.f32 capped {SINGLE}"),
+    "floored": ("f32", f"max~.f32 single {SINGLE}"),
+    "capped": ("f32", f"min~.f32 single {SINGLE}"),
+    "constant_test": ("pred", f"setp.{FLOAT_RELATION}~.f32 @f32 0f402df850"),
     "moved_single": ("f32", "shfl.sync.bfly.b32 single <1|2>"),
     # The sign of a NaN is not defined.
-    "number": ("f32", "max.f32 single 0fff800000"),
+    "number": ("f32", "max~.f32 single 0fff800000"),
     "float16": (
         "f16",
         """@f16; cvt.rn<||.sat>.f16.f32 single; cvt.rn.f16.f32 single; cvt.rn.f16.f64 double;
@@ -203,16 +207,17 @@ SYMBOLS = {
     ),
     "double": (
         "f64",
-        """@f64; cvt.f64.f32 single; <add|sub|mul>.rn.f64 double double; <neg|abs>.f64 double;
+        """@f64; cvt~.f64.f32 single; <add|sub|mul>.rn.f64 double double; <neg|abs>.f64 double;
         <min|max>.f64 double double; cvt.rn.f64.<u|s>32 word; cvt.sat.f64.f64 double;
         selp.f64 double <double|0d8000000000000000|0d3ff0000000000000> float_test""",
     ),
-    "truncated": ("b32", "cvt.<rzi|rzi|rni|rmi|rpi>.<u32|s32|s32|u8|s16>.f32 single"),
+    "truncated": ("b32", "cvt.<rzi|rzi|rni|rmi|rpi>~.<u32|s32|s32|u8|s16>.f32 single"),
     "float_test": (
         "pred",
-        f"""setp.{FLOAT_RELATION}.f32 single <single|{SINGLE}>; <and|or>.pred float_test float_test;
-        setp.{FLOAT_RELATION}.f32 single <single|{SINGLE}>; not.pred float_test;
-        setp.{FLOAT_RELATION}.f16 float16 float16; setp.{FLOAT_RELATION}.f64 double double""",
+        f"""setp.{FLOAT_RELATION}~.f32 single <single|{SINGLE}>;
+        <and|or>.pred float_test float_test; setp.{FLOAT_RELATION}~.f32 single <single|{SINGLE}>;
+        not.pred float_test; setp.{FLOAT_RELATION}.f16 float16 float16;
+        setp.{FLOAT_RELATION}.f64 double double""",
     ),
 }
 

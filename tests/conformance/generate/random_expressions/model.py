@@ -165,14 +165,14 @@ FLOAT: dict[str, Callable[..., float]] = {
 
 
 def _flushed(bits: int, modifiers: list[str]) -> int:
-    """The grammar has .ftz for f32 alone."""
     return bits & 0x80000000 if "ftz" in modifiers and not bits & 0x7F800000 else bits
 
 
 def _float_result(value: float, modifiers: list[str], kind: str) -> int:
     if "sat" in modifiers:
         value = min(value, 1) if value > 0 else 0
-    return _flushed(float_bits(value, kind), modifiers)
+    bits = float_bits(value, kind)
+    return _flushed(bits, modifiers) if kind == "f32" else bits
 
 
 def _compared(relation: str, kind: str, bits: Sequence[int]) -> int:
@@ -208,7 +208,8 @@ def _of_one_thread(opcode: str, bits: Sequence[int]) -> int:
         halves = ([each >> at & 0xFFFF for each in bits] for at in (0, 16))
         low, high = (_of_one_thread(opcode.removesuffix("x2"), half) for half in halves)
         return low & 0xFFFF | high << 16
-    bits = [_flushed(each, modifiers) for each in bits]
+    if kind == "f32":
+        bits = [_flushed(each, modifiers) for each in bits]
     if name == "setp":
         return _compared(modifiers[0], kind, bits)
     if name == "cvt":

@@ -1,6 +1,5 @@
-#include "backend/byte_shuffles.h"
+#include "backend/llvm_faults/byte_shuffles.h"
 
-#include <llvm/CodeGen/SelectionDAG.h>
 #include <llvm/Support/KnownBits.h>
 
 #include <optional>
@@ -80,7 +79,7 @@ private:
       return widened(operand(0).rotr(last * element).trunc(element), size);
     }
     }
-    if (value->isTargetOpcode() && value->getOperationName(&graph) == "AMDGPUISD::PERM")
+    if (isTargetNode(*value.getNode(), "PERM", graph))
       return permuted(operand(0).concat(operand(1)).getZExtValue(), last);
     return std::nullopt;
   }

@@ -2,9 +2,8 @@
 // LLVM makes their patterns itself out of other code, so no choice of IR is safe from them. All
 // come from one virtual function, of a class that cannot be derived from. We take its place in the
 // class's table, call it, and drop what is wrong. test_llvm_faults.py has a case for each.
-#include "backend/combine_filter.h"
-
-#include "backend/byte_shuffles.h"
+#include "backend/llvm_faults/byte_shuffles.h"
+#include "backend/llvm_faults/llvm_faults.h"
 
 #include <llvm/ADT/bit.h>
 #include <llvm/CodeGen/TargetLowering.h>
@@ -44,27 +43,35 @@ bool givesConstantForNan(const SDNode &select) {
          llvm::isa<llvm::ConstantFPSDNode>(chosen) && llvm::is_contained(test->op_values(), chosen);
 }
 
-bool isWrong(SDNode &old, SDValue replacement, const llvm::SelectionDAG &graph) {
-  switch (old.getOpcode()) {
-  // It takes any operation for a sum, and any extension of a byte for the right one.
-  case ISD::ADD: return isDotProduct(replacement);
+bool mustStay(const SDNode &node, const llvm::SelectionDAG &graph) {
+  switch (node.getOpcode()) {
   // (a + b) + 0 + carry becomes a + b + carry, which has another carry.
   case ISD::UADDO_CARRY:
-  case ISD::USUBO_CARRY: return old.hasAnyUseOfValue(1);
-  // v_perm_b32 is given other bytes for those that repeat a sign.
-  case ISD::OR:
-    return old.getValueType(0) == llvm::MVT::i32 && !haveSameBytes({&old, 0}, replacement, graph);
+  case ISD::USUBO_CARRY: return node.hasAnyUseOfValue(1);
   // The constant is replaced by the value that it was compared with.
-  case ISD::SELECT: return givesConstantForNan(old);
+  case ISD::SELECT: return givesConstantForNan(node);
+  // The operands of a median are negated, yet with a NaN among them it is the least.
+  case ISD::FNEG: return isTargetNode(*node.getOperand(0).getNode(), "FMED3", graph);
+  // A clamp of the constant -0 is left at -0.
   default:
-    // A clamp of the constant -0 is +0.
-    auto *constant = llvm::dyn_cast<llvm::ConstantFPSDNode>(replacement);
-    return constant && constant->getValueAPF().isNegZero() &&
-           llvm::StringRef(old.getOperationName(&graph)).ends_with("CLAMP");
+    return node.getNumOperands() == 1 && llvm::isa<llvm::ConstantFPSDNode>(node.getOperand(0)) &&
+           llvm::cast<llvm::ConstantFPSDNode>(node.getOperand(0))->isZero() &&
+           isTargetNode(node, "CLAMP", graph);
   }
 }
 
+bool isWrong(SDNode &old, SDValue replacement, const llvm::SelectionDAG &graph) {
+  // It takes any operation for a sum, and any extension of a byte for the right one.
+  if (old.getOpcode() == ISD::ADD)
+    return isDotProduct(replacement);
+  // v_perm_b32 is given other bytes for those that repeat a sign.
+  return old.getOpcode() == ISD::OR && old.getValueType(0) == llvm::MVT::i32 &&
+         !haveSameBytes({&old, 0}, replacement, graph);
+}
+
 SDValue combine(const llvm::TargetLowering *lowering, SDNode *node, Combiner &combiner) {
+  if (mustStay(*node, combiner.DAG))
+    return {};
   SDValue replacement = combineOfLlvm(lowering, node, combiner);
   // The node itself means that LLVM has changed the graph already.
   bool isProposal = replacement && replacement.getNode() != node;

@@ -1,0 +1,71 @@
+// Hides instructions from the peephole passes of LLVM 22 that would fold them wrongly.
+#include "backend/llvm_faults/llvm_faults.h"
+#include "backend/machine_pass.h"
+
+namespace backend {
+namespace {
+
+/// LLVM's peephole passes do not look through a copy, and the register allocator removes it.
+void hideResult(llvm::MachineInstr &instruction) {
+  llvm::MachineFunction &function = *instruction.getMF();
+  llvm::Register result = instruction.getOperand(0).getReg();
+  llvm::Register hidden = function.getRegInfo().cloneVirtualRegister(result);
+  instruction.getOperand(0).setReg(hidden);
+  llvm::BuildMI(*instruction.getParent(), std::next(instruction.getIterator()),
+                instruction.getDebugLoc(),
+                function.getSubtarget().getInstrInfo()->get(llvm::TargetOpcode::COPY), result)
+      .addReg(hidden);
+}
+
+// LLVM 22 takes a 16-bit arithmetic shift by 8 for a byte extended to 32 bits.
+bool guardByteSelection(llvm::MachineFunction &function) {
+  const llvm::TargetInstrInfo &instructions = *function.getSubtarget().getInstrInfo();
+  static const unsigned shifts[] = {opcodeNamed(instructions, "V_ASHRREV_I16_e32"),
+                                    opcodeNamed(instructions, "V_ASHRREV_I16_e64")};
+  for (llvm::MachineBasicBlock &block : function)
+    for (llvm::MachineInstr &each : block)
+      if (llvm::is_contained(shifts, each.getOpcode()))
+        hideResult(each);
+  return true;
+}
+
+// What reductions, scans and matrix layouts need. LLVM 22 would also fold a DPP move into
+// instructions that have no DPP form, into those with reversed operands, for which the hardware
+// moves the other operand, and into half of a register pair whose other users then lose it.
+bool takesLaneMove(const llvm::MachineInstr &user) {
+  constexpr llvm::StringLiteral names[] = {
+      "V_ADD_F32", "V_ADD_U32", "V_AND_B32", "V_MAX_F32", "V_MAX_I32",  "V_MAX_U32", "V_MIN_F32",
+      "V_MIN_I32", "V_MIN_U32", "V_MUL_F32", "V_OR_B32",  "V_PERM_B32", "V_XOR_B32"};
+  const llvm::MachineFunction &function = *user.getMF();
+  llvm::StringRef name = function.getSubtarget().getInstrInfo()->getName(user.getOpcode());
+  if (!(name.consume_back("_e32") || name.consume_back("_e64")) || !llvm::is_contained(names, name))
+    return false;
+  // Before gfx11.5 the first two sources must be vector registers.
+  unsigned sources = 0;
+  for (auto [operand, form] :
+       llvm::drop_begin(llvm::zip(user.operands(), user.getDesc().operands())))
+    if (form.RegClass >= 0 && ++sources <= 2 && !isVectorRegister(operand))
+      return false;
+  return true;
+}
+
+bool guardLaneMoves(llvm::MachineFunction &function) {
+  static const unsigned move =
+      opcodeNamed(*function.getSubtarget().getInstrInfo(), "V_MOV_B32_dpp");
+  for (llvm::MachineBasicBlock &block : function)
+    for (llvm::MachineInstr &each : block)
+      if (each.getOpcode() == move &&
+          !llvm::all_of(function.getRegInfo().use_nodbg_instructions(each.getOperand(0).getReg()),
+                        takesLaneMove))
+        hideResult(each);
+  return true;
+}
+
+} // namespace
+
+llvm::Pass *createByteSelectionGuard() {
+  return new MachinePass<guardByteSelection>("Guard the selection of bytes");
+}
+llvm::Pass *createLaneMoveGuard() { return new MachinePass<guardLaneMoves>("Guard DPP moves"); }
+
+} // namespace backend
