@@ -60,14 +60,16 @@ private:
 
 } // namespace
 
-// LLVM takes the flushing mode as a permission: it still folds `x * 1.0` or `max(x, NaN)` to x.
+// LLVM takes the flushing mode as a permission: it still folds `x * 1.0` or `max(x, x)` to x.
 static bool mayFoldAway(Arithmetic arithmetic, ArrayRef<Value *> operands) {
-  auto isIdentity = [&](Value *value) {
+  // Any two values may turn out to be one. Where they do not, selection drops our flush.
+  if (arithmetic.selectsOperand())
+    return all_of(operands, IsaPred<Constant>) ||
+           none_of(operands, [](Value *value) { return match(value, m_Finite()); });
+  auto isIdentity = [](Value *value) {
     const APFloat *constant = nullptr;
     if (!match(value, m_APFloat(constant)))
       return isa<Constant>(value);
-    if (arithmetic.selectsOperand())
-      return !constant->isFinite();
     return constant->isZero() || constant->isDenormal() || abs(*constant).isExactlyValue(1);
   };
   auto mayBecomeIdentity = [&](Value *value) {
@@ -75,8 +77,7 @@ static bool mayFoldAway(Arithmetic arithmetic, ArrayRef<Value *> operands) {
       return any_of(cast<User>(value)->operands(), isIdentity);
     return isIdentity(value) || isa<SIToFPInst, UIToFPInst>(value);
   };
-  return any_of(operands, mayBecomeIdentity) || all_of(operands, IsaPred<Constant>) ||
-         (arithmetic.selectsOperand() && operands[0] == operands[1]);
+  return any_of(operands, mayBecomeIdentity) || all_of(operands, IsaPred<Constant>);
 }
 
 // Whether the value goes only to instructions that, in a kernel that flushes, flush it themselves.

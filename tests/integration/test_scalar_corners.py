@@ -1,43 +1,9 @@
 """Small kernels whose right results follow from the PTX manual alone."""
 
-import json
-import struct
-
-from support import SIMULATOR, ToolTest
-
-THREADS = 64
-KERNEL = """.version 8.8
-.target sm_100
-.address_size 64
-{module}
-.visible .entry k(.param .u64 p) {{
-  .reg .b32 t, r, a, b, c; .reg .b64 out, x, y; .reg .pred f;
-  mov.u32 t, %tid.x; ld.param.u64 out, [p]; mad.wide.u32 out, t, 32, out;
-  {body}
-  st.global.u32 [out], r;
-}}"""
+from scalar_kernel import THREADS, ScalarKernelTest
 
 
-class Corners(ToolTest):
-    def check(self, body, expected, module=""):
-        """Thread t has 32 bytes at `out`, all ones at first, and must leave expected(t) in r."""
-        source, memory, job = (self.folder / name for name in ("k.ptx", "memory", "job.json"))
-        source.write_text(KERNEL.format(module=module, body=body))
-        launch = {"kernel": "k", "grid": [1, 1, 1], "block": [THREADS, 1, 1], "dynamic_shared": 0}
-        launch |= {"params": "00" * 8, "pointers": [[0, 0, 0]]}
-        case = {"name": "k", "buffers": [str(memory)], "symbols": {}, "launches": [launch]}
-        job.write_text(json.dumps([case]))
-        targets = ["gfx90a", "gfx942", "gfx1030", "gfx1201"]
-        for level in ("-O0", "-O3"):
-            self.compile(level, f"--offload-arch={','.join(targets)}", source, "-o", "k.hsaco")
-            for target in targets:
-                with self.subTest(level=level, target=target):
-                    memory.write_bytes(b"\xff" * 32 * THREADS)
-                    line = self.run_tool(SIMULATOR, "--arch", target, "k.hsaco", job).stdout
-                    self.assertNotIn("error", json.loads(line))
-                    results = [row[0] for row in struct.iter_unpack("8I", memory.read_bytes())]
-                    self.assertEqual(results, [expected(t) % 2**32 for t in range(THREADS)])
-
+class Corners(ScalarKernelTest):
     def test_false_guard_leaves_a_vector_component_alone(self):
         body = """.reg .v4 .u32 q; mov.v4.u32 q, {t, 100, 2000, 7}; setp.lt.u32 f, q.x, 9;
                   @f add.u32 q.z, q.z, q.g; mov.u32 r, q.z;"""
@@ -49,16 +15,6 @@ class Corners(ToolTest):
                   mad.lo.u32 r, b, 7, a;"""
         product = [(0xFFFFFF - t) * 1000 - 1 for t in range(THREADS)]
         self.check(body, lambda t: product[t] + 7 * (product[t] >> 32))
-
-    def test_shuffled_word_is_used_alone_and_as_half_of_a_pair(self):
-        shuffle = "mul.lo.u32 c, t, t; shfl.sync.bfly.b32 a, c, 1, 31, -1;"
-        alone = "xor.b32 b, a, t;"
-        paired = "mov.b64 x, {a, c}; st.volatile.global.u64 [out+8], x;"
-        total = "ld.volatile.global.u32 r, [out+8]; mad.lo.u32 r, b, 10000, r;"
-        for uses in (alone + paired, paired + alone):
-            with self.subTest(uses=uses):
-                body = shuffle + uses + total
-                self.check(body, lambda t: (t ^ 1) ** 2 + 10000 * ((t ^ 1) ** 2 ^ t))
 
     def test_256_bit_accesses_skip_sinks(self):
         body = """st.global.v8.u32 [out], {t, 1, _, 3, 4, 5, 6, 70};

@@ -164,25 +164,25 @@ SYMBOLS = {
         <min|max>~.f32 single <single|{SINGLE}>; <min|max>~.f32 single <single|{SINGLE}>;
         selp.f32 <single|{SINGLE}> <single|{SINGLE}> float_test; cvt.f32.f16 float16;
         cvt.f32.f16 float16; cvt.rn~.f32.f64 double; cvt.rn.f32.<u|s>32 <byte|narrow|truncated>;
-        copysign.f32 number <single|{SINGLE}>; moved_single; <neg|abs>~.f32 single; clamped;
-        neg.f32 clamped; cvt.f32.bf16 brain; selp.f32 single 0f402df850 constant_test;
-        selp.f32 0f402df850 single constant_test;
+        signed; moved_single; <neg|abs>~.f32 single; clamped; neg.f32 clamped; cvt.f32.bf16 brain;
+        selp.f32 single 0f402df850 constant_test; selp.f32 0f402df850 single constant_test;
         <add|mul>.rn~.f32 moved_single <single|moved_single>""",
     ),
     "clamped": ("f32", f"min~.f32 floored {SINGLE}; max~.f32 capped {SINGLE}"),
     "floored": ("f32", f"max~.f32 single {SINGLE}"),
     "capped": ("f32", f"min~.f32 single {SINGLE}"),
+    "signed": ("f32", f"copysign.f32 number <single|{SINGLE}|0f00000000>"),
     "constant_test": ("pred", f"setp.{FLOAT_RELATION}~.f32 @f32 0f402df850"),
     "moved_single": ("f32", "shfl.sync.bfly.b32 single <1|2>"),
     # The sign of a NaN is not defined.
     "number": ("f32", "max~.f32 single 0fff800000"),
     "float16": (
         "f16",
-        """@f16; cvt.rn<||.sat>.f16.f32 single; cvt.rn.f16.f32 single; cvt.rn.f16.f64 double;
-        <add|sub|mul>.rn<||.sat>.f16 float16 float16; fma.rn.f16 float16 float16 float16;
-        <neg|abs>.f16 float16; <min|max>.f16 float16 float16; selp.b16 float16 float16 float_test;
-        cvt.rn.f16.<u|s>16 half; cvt.rn.f16.<u|s>32 byte; <low|high>.b32 float16_pair;
-        <low|high>.b32 float16_pair""",
+        """@f16; cvt.rn<||.sat>.f16.f32 single; cvt.rn.f16.f32 <single|signed>;
+        cvt.rn.f16.f64 double; <add|sub|mul>.rn<||.sat>.f16 float16 float16;
+        fma.rn.f16 float16 float16 float16; <neg|abs>.f16 float16; <min|max>.f16 float16 float16;
+        selp.b16 float16 float16 float_test; cvt.rn.f16.<u|s>16 half; cvt.rn.f16.<u|s>32 byte;
+        <low|high>.b32 float16_pair; <low|high>.b32 float16_pair""",
     ),
     "float16_pair": (
         "b32",
@@ -195,7 +195,7 @@ SYMBOLS = {
     ),
     "brain": (
         "bf16",
-        """@bf16; cvt.rn.bf16.f32 single; <add|sub|mul>.rn.bf16 brain brain;
+        """@bf16; cvt.rn.bf16.f32 <single|single|signed>; <add|sub|mul>.rn.bf16 brain brain;
         fma.rn.bf16 brain brain brain; <neg|abs>.bf16 brain; <min|max>.bf16 brain brain;
         <low|high>.b32 brain_pair""",
     ),

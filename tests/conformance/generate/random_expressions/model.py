@@ -215,7 +215,7 @@ def _of_one_thread(opcode: str, bits: Sequence[int]) -> int:
     if name == "cvt":
         return _converted(modifiers, kind, bits[0])
     if name == "pack":
-        return bits[0] | bits[1] << width(kind) // 2
+        return bits[0] % (1 << width(kind) // 2) | bits[1] << width(kind) // 2
     if name in ("low", "high"):
         return bits[0] >> (width(kind) // 2 if name == "high" else 0)
     if kind in FLOATS:
