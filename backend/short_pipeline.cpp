@@ -110,6 +110,8 @@ llvm::Pass *ShortPipeline::ownPassBefore(llvm::StringRef name) const {
     return createSafeStructurizer();
   if (name == "finalize-isel")
     return createRegisterClassRepair();
+  if (name == "si-fold-operands")
+    return createOrDisguise();
   if (name == "si-peephole-sdwa")
     return createByteSelectionGuard();
   if (name == "detect-dead-lanes")
@@ -140,6 +142,8 @@ void ShortPipeline::add(llvm::Pass *pass) {
     PassManager::add(pass);
   else
     omitted.emplace_back(pass);
+  if (name == "si-fold-operands")
+    PassManager::add(createOrReveal());
 }
 
 } // namespace backend

@@ -14,6 +14,10 @@ void filterCombines(const llvm::TargetLowering &lowering);
 /// Goes at the end of instruction selection.
 llvm::Pass *createRegisterClassRepair();
 
+/// These go before and after each folding of operands.
+llvm::Pass *createOrDisguise();
+llvm::Pass *createOrReveal();
+
 /// Goes before shifts and masks are folded into their users as SDWA.
 llvm::Pass *createByteSelectionGuard();
 

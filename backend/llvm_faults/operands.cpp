@@ -24,34 +24,38 @@ bool repairWideConstants(llvm::MachineFunction &function) {
   return changed;
 }
 
-// When LLVM 22 moves scalar code to the vector unit, it leaves operands in register classes that
-// its own verifier objects to: a select's condition in one that includes EXEC, which the random
-// program 1_8 shows at -O0, and the addend of an f16 multiply-add in a scalar one.
+// When LLVM 22 moves scalar code to the vector unit, it leaves operands in the wrong register
+// class: a select's condition in one that includes EXEC, which the random program 1_8 shows at -O0,
+// and scalar registers where only vector ones can be encoded, as in an absolute difference.
+void repairClassOf(llvm::MachineOperand &operand) {
+  llvm::MachineInstr &user = *operand.getParent();
+  llvm::MachineRegisterInfo &registers = user.getMF()->getRegInfo();
+  const llvm::TargetRegisterInfo *info = registers.getTargetRegisterInfo();
+  const llvm::TargetInstrInfo *instructions = user.getMF()->getSubtarget().getInstrInfo();
+  const llvm::TargetRegisterClass *given = registers.getRegClass(operand.getReg());
+  if (info->isDivergentRegClass(given))
+    return;
+  unsigned index = operand.getOperandNo();
+  if (const auto *fit = user.getRegClassConstraintEffect(index, given, instructions, info))
+    return registers.setRegClass(operand.getReg(), fit);
+  llvm::Register copy = registers.createVirtualRegister(
+      info->getAllocatableClass(user.getRegClassConstraint(index, instructions, info)));
+  llvm::BuildMI(*user.getParent(), user, user.getDebugLoc(),
+                instructions->get(llvm::TargetOpcode::COPY), copy)
+      .addReg(operand.getReg(), {}, operand.getSubReg());
+  operand.setReg(copy);
+  operand.setSubReg(0);
+}
+
 bool repairRegisterClasses(llvm::MachineFunction &function) {
-  constexpr unsigned condition = 5, addend = 6;
   const llvm::TargetInstrInfo &instructions = *function.getSubtarget().getInstrInfo();
-  static const unsigned select = opcodeNamed(instructions, "V_CNDMASK_B32_e64");
-  static const unsigned multiplyAdd = opcodeNamed(instructions, "V_FMAC_F16_fake16_e64");
-  llvm::MachineRegisterInfo &registers = function.getRegInfo();
   for (llvm::MachineBasicBlock &block : function)
-    for (llvm::MachineInstr &each : block) {
-      if (each.getOpcode() != select && each.getOpcode() != multiplyAdd)
-        continue;
-      llvm::MachineOperand &operand =
-          each.getOperand(each.getOpcode() == select ? condition : addend);
-      if (!operand.isReg() || !operand.getReg().isVirtual())
-        continue;
-      const llvm::TargetRegisterClass *wanted = each.getRegClassConstraint(
-          operand.getOperandNo(), &instructions, registers.getTargetRegisterInfo());
-      if (operand.getSubReg() == 0 && registers.constrainRegClass(operand.getReg(), wanted))
-        continue;
-      llvm::Register copy = registers.createVirtualRegister(wanted);
-      llvm::BuildMI(block, each, each.getDebugLoc(), instructions.get(llvm::TargetOpcode::COPY),
-                    copy)
-          .addReg(operand.getReg(), {}, operand.getSubReg());
-      operand.setReg(copy);
-      operand.setSubReg(0);
-    }
+    for (llvm::MachineInstr &each : block)
+      if (instructions.getName(each.getOpcode()).starts_with("V_") &&
+          !each.usesCustomInsertionHook())
+        for (llvm::MachineOperand &operand : each.explicit_uses())
+          if (operand.isReg() && operand.getReg().isVirtual())
+            repairClassOf(operand);
   return true;
 }
 

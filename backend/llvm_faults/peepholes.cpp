@@ -29,6 +29,63 @@ bool guardByteSelection(llvm::MachineFunction &function) {
   return true;
 }
 
+// When LLVM 22 folds -1 into an `or`, it takes the other operand for the result. So while it folds,
+// each `or` is marked and passes for a maximum, which has the same operands.
+constexpr auto disguised = llvm::MachineInstr::Unpredictable;
+
+struct Disguise {
+  unsigned real, shown;
+};
+
+llvm::ArrayRef<Disguise> disguises(const llvm::TargetInstrInfo &instructions) {
+  auto named = [&](llvm::StringRef name) { return opcodeNamed(instructions, name); };
+  static const Disguise all[] = {{named("S_OR_B32"), named("S_MAX_U32")},
+                                 {named("V_OR_B32_e32"), named("V_MAX_U32_e32")},
+                                 {named("V_OR_B32_e64"), named("V_MAX_U32_e64")}};
+  return all;
+}
+
+bool disguiseOrs(llvm::MachineFunction &function) {
+  const llvm::TargetInstrInfo &instructions = *function.getSubtarget().getInstrInfo();
+  for (llvm::MachineBasicBlock &block : function)
+    for (llvm::MachineInstr &each : block)
+      for (Disguise disguise : disguises(instructions))
+        if (each.getOpcode() == disguise.real) {
+          each.setDesc(instructions.get(disguise.shown));
+          each.setFlag(disguised);
+        }
+  return true;
+}
+
+/// The fold that LLVM would have got right. Halves of 64-bit values often need it.
+void foldOrWithZero(llvm::MachineInstr &instruction, const llvm::TargetInstrInfo &instructions) {
+  for (unsigned index : {1, 2}) {
+    const llvm::MachineOperand &zero = instruction.getOperand(index),
+                               &other = instruction.getOperand(3 - index);
+    if (zero.isImm() && zero.getImm() == 0 && other.isReg() &&
+        instruction.allImplicitDefsAreDead()) {
+      llvm::BuildMI(*instruction.getParent(), instruction, instruction.getDebugLoc(),
+                    instructions.get(llvm::TargetOpcode::COPY), instruction.getOperand(0).getReg())
+          .add(other);
+      return instruction.eraseFromParent();
+    }
+  }
+}
+
+bool revealOrs(llvm::MachineFunction &function) {
+  const llvm::TargetInstrInfo &instructions = *function.getSubtarget().getInstrInfo();
+  for (llvm::MachineBasicBlock &block : function)
+    for (llvm::MachineInstr &each : llvm::make_early_inc_range(block))
+      for (Disguise disguise : disguises(instructions))
+        if (each.getOpcode() == disguise.shown && each.getFlag(disguised)) {
+          each.setDesc(instructions.get(disguise.real));
+          each.clearFlag(disguised);
+          foldOrWithZero(each, instructions);
+          break;
+        }
+  return true;
+}
+
 // What reductions, scans and matrix layouts need. LLVM 22 would also fold a DPP move into
 // instructions that have no DPP form, into those with reversed operands, for which the hardware
 // moves the other operand, and into half of a register pair whose other users then lose it.
@@ -66,6 +123,8 @@ bool guardLaneMoves(llvm::MachineFunction &function) {
 llvm::Pass *createByteSelectionGuard() {
   return new MachinePass<guardByteSelection>("Guard the selection of bytes");
 }
+llvm::Pass *createOrDisguise() { return new MachinePass<disguiseOrs>("Disguise each or"); }
+llvm::Pass *createOrReveal() { return new MachinePass<revealOrs>("Reveal each or"); }
 llvm::Pass *createLaneMoveGuard() { return new MachinePass<guardLaneMoves>("Guard DPP moves"); }
 
 } // namespace backend

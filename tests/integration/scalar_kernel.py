@@ -2,6 +2,7 @@
 
 import json
 import struct
+from collections.abc import Callable
 
 from support import SIMULATOR, SIX_TARGETS, ToolTest
 
@@ -19,7 +20,7 @@ KERNEL = """.version 8.8
 
 
 class ScalarKernelTest(ToolTest):
-    def check(self, body, expected, module=""):
+    def check(self, body: str, expected: Callable[[int], int], module: str = "") -> None:
         """Thread t has 32 bytes at `out`, all ones at first, and must leave expected(t) in r."""
         source, memory, job = (self.folder / name for name in ("k.ptx", "memory", "job.json"))
         source.write_text(KERNEL.format(module=module, body=body))

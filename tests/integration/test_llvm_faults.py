@@ -59,6 +59,18 @@ class Integers(ScalarKernelTest):
 
         self.check(MIX + body, expected)
 
+    def test_upper_half_of_ones_survives_an_or(self):
+        body = """mov.b64 x, {c, -1}; setp.lt.u32 f, t, 9;
+                  selp.b64 y, 65535, 0, f; or.b64 x, x, y; st.volatile.global.u64 [out+8], x;
+                  ld.volatile.global.u32 r, [out+12];"""
+        self.check(MIX + body, lambda t: -1)
+
+    def test_absolute_difference_of_uniform_values_in_both_kinds_of_register(self):
+        body = """mov.u32 a, %nctaid.x; mov.u32 b, %ntid.x; cvt.rn.f32.u32 a, a;
+                  ex2.approx.ftz.f32 a, a;
+                  and.b32 a, a, 0xffffff00; sub.u32 a, a, b; abs.s32 a, a; shr.u32 r, a, 4;"""
+        self.check(body, lambda t: (single(2) - 64) >> 4)
+
     def test_amount_of_a_wide_shift_is_in_an_even_register(self):
         shifts = "".join(f"ld.global.u32 a, [out+{4 * n}]; shl.b64 x, x, a;" for n in range(8))
         body = f"ld.global.u64 x, [out+32]; {shifts} st.global.u64 [out+8], x; mov.u32 r, 0;"
@@ -91,9 +103,10 @@ class Floats(ScalarKernelTest):
         self.check(body, lambda t: 0)
 
     def test_zero_with_a_uniform_sign_becomes_a_half(self):
-        body = """.reg .b16 h; mov.u32 c, %nctaid.x; cvt.rn.f32.s32 c, c; min.f32 c, c, 0fc0400000;
-                  copysign.f32 a, c, 0f00000000; cvt.rn.f16.f32 h, a;
-                  st.global.u16 [out+4], h; ld.volatile.global.u16 r, [out+4];"""
+        body = """.reg .b16 h, k; mov.u32 c, %nctaid.x; neg.s32 c, c; cvt.rn.f32.s32 c, c;
+                  max.f32 c, c, 0fc0400000; copysign.f32 a, c, 0f00000000; cvt.rn.f16.f32 h, a;
+                  ld.global.u16 k, [out]; max.f16 k, k, h; st.global.u16 [out+4], k;
+                  ld.volatile.global.u16 r, [out+4];"""
         self.check(body, lambda t: 0x8000)
 
     def test_minimum_of_one_value_twice_is_flushed(self):

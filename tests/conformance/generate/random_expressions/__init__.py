@@ -17,6 +17,7 @@ KERNELS, EXPRESSIONS = 10, 20  # in a batch, and in a kernel
 COLUMNS = 48  # of inputs, for each of the integers and the floats; each has 8 bytes a thread
 COLUMN_SIZE = 8 * THREADS
 INPUTS = ["u64", *FLOATS]
+SPACES = {"global": COLUMN_SIZE, "shared": COLUMN_SIZE, "local": 64}  # bytes of the first column
 EDGES = [0, 1, 2, -1, -2, 127, 128, 255, 0x7FFF, 0x8000, 0xFFFFFF, 0x800000, 2**31 - 1, 2**31]
 FLOAT_EDGES = [0, 1, 0.5, 2, 1e-40, 6e-8, 65504, 2.0**31, 3e38, float("inf"), float("nan")]
 
@@ -59,10 +60,10 @@ class Expression:
             rule = rule.replace(choice[0], self.random.choice(choice[1].split("|")), 1)
         return rule
 
-    def define(self, kind: str, text: str, bits: list[int]) -> Value:
+    def define(self, kind: str, text: str, bits: list[int], end: str = "") -> Value:
         value = Value(f"v{len(self.lines)}", kind, bits)
         register = kind if kind == "pred" else f"b{width(kind)}"
-        self.lines.append(f".reg .{register} {value.text}; {text.format(value.text)};")
+        self.lines.append(f".reg .{register} {value.text}; {text.format(value.text)};{end}")
         self.values.append(value)
         return value
 
@@ -78,6 +79,22 @@ class Expression:
         base = "first" if is_uniform else "own"
         text = f"ld.global.nc.{f'b{width(form)}' if form in FLOATS else form} {{}}, [{base}+{at}]"
         return self.define(kind, text, [bits[0]] * THREADS if is_uniform else bits)
+
+    def read(self, space: str, offset: Value) -> Value:
+        size = width(offset.kind)
+        offsets = [as_int(each, f"s{size}") for each in offset.bits]
+        least = min(offsets)
+        count = 4 if all((each - least) % 4 == 0 for each in offsets) else 1
+        if max(offsets) - least + count > SPACES[space]:
+            return self.load("u32", "b32")
+        whole = b"".join(each.to_bytes(8, "little") for each in self.columns["u64"][0])
+        bits = [int.from_bytes(whole[each - least :][:count], "little") for each in offsets]
+        immediate = self.random.choice([0, 4, -4, 4000, -5000, 70000, as_int(-least, "s32")])
+        base = "first" if space == "global" else f"{space}{size}"
+        text = f"""{{{{ .reg .b{size} at; add.u{size} at, {base}, {offset.text};
+            add.u{size} at, at, {as_int(-least - immediate, f"s{size}")};
+            ld.{space}.u{8 * count} {{}}, [at+{immediate}]"""
+        return self.define("b32", " ".join(text.split()), bits, "}")
 
     def operand(self, word: str, kind: str, depth: int) -> Value:
         if word in SYMBOLS:
@@ -97,6 +114,8 @@ class Expression:
         opcode, *words = self.choose(rule.replace("~", self.ftz)).split()
         if not words:
             value = self.operand(opcode, kind, depth - 1)
+        elif opcode.startswith("read."):
+            value = self.read(opcode.removeprefix("read."), self.operand(words[0], kind, depth))
         else:
             operands = [self.operand(word, kind, depth - 1) for word in words]
             size = 64 if opcode.endswith("64") else 32
@@ -137,6 +156,21 @@ def _kernel(random: Random, name: str, expressions: list[Expression]) -> str:
         "mad.wide.u32 own, thread, 8, first;",
         "ld.param.u64 to, [out]; cvta.to.global.u64 to, to; mad.wide.u32 to, thread, 8, to;",
     ]
+    text = "".join(line for each in expressions for line in each.lines)
+    if "ld.shared" in text:
+        lines += [
+            f".shared .align 8 .b8 tile[{COLUMN_SIZE}];",
+            ".reg .b32 shared32, slot; .reg .b64 shared64, item;",
+            "mov.u32 shared32, tile; mov.u64 shared64, tile; mad.lo.u32 slot, thread, 8, shared32;",
+            "ld.global.u64 item, [own]; st.shared.u64 [slot], item; bar.sync 0;",
+        ]
+    if "ld.local" in text:
+        lines.append(
+            f".local .align 8 .b8 frame[{SPACES['local']}]; .reg .b64 local64; .reg .b32 word;"
+        )
+        lines.append("mov.u64 local64, frame;")
+        for at in range(0, SPACES["local"], 4):
+            lines.append(f"ld.global.u32 word, [first+{at}]; st.local.u32 [frame+{at}], word;")
     for number, each in enumerate(expressions):
         store = f"st.global.b{width(each.root.kind)} [to+{number * COLUMN_SIZE}], {each.root.text};"
         lines.append("{")

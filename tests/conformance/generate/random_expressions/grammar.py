@@ -4,6 +4,7 @@ A rule is an opcode and its operands, or one operand alone. An operand is a symb
 input; <a|b> is a choice, and ~ is .ftz in some kernels.
 A symbol's first rule ends the recursion. `pack`, `low` and `high` stand
 for `mov` with a vector, and opcodes joined by + are a carry chain that takes two operands each.
+`read` loads from a state space at an offset plus whatever brings it within bounds.
 """
 
 MASK = "<255|0xff00|0xff0000|0xff000000|0xffff|0xffff0000|0xff00ff|0xffffff|0x7fffffff|127|15|1>"
@@ -157,6 +158,25 @@ SYMBOLS = {
     "high_bits": ("b32", "shl.b32 input <5|6>; <-32|-64>"),
     "late_amount": ("b32", "or.b32 amount <6|8>"),
     "uniform_test": ("pred", f"setp.{RELATION}.u32 uniform <0|64|@same>"),
+    "small": (
+        "b32",
+        """and.b32 <input|@tid> <3|7|15>; shr.<u|s>32 <input|word> <29|30>;
+        <add|sub>.u32 small <small|1|-1|-9|100|0x7ffffffc|0x80000000|-4096>;
+        add.u32 small <small|1|4>; mul.lo.u32 small <3|-1|4>; shl.b32 small <1|2|2>;
+        selp.b32 small <small|0> test; <or|xor>.b32 small <small|1|8|16>;
+        <min|max>.<u|s>32 small small""",
+    ),
+    "offset": (
+        "b64",
+        """cvt.<u64.u|s64.s>32 small; mul.wide.<u|s>32 small <1|4|4|-4|12>; shl.b64 offset <1|2>;
+        <add|sub>.u64 offset <offset|8|-8|0x100000000>; mad.wide.<u|s>32 small 4 offset;
+        selp.b64 offset <offset|0> test; or.b64 offset <1|4>""",
+    ),
+    "fetched": (
+        "b32",
+        """read.global offset; read.<global|global|local|shared> offset; read.shared small;
+        xor.b32 fetched fetched; add.u32 fetched fetched""",
+    ),
     "single": (
         "f32",
         f"""@f32; <add|sub|mul>.rn~<||.sat>.f32 single <single|{SINGLE}>; <neg|abs>.f32 single;
@@ -223,4 +243,4 @@ SYMBOLS = {
 
 # Where an expression starts.
 ROOTS = ["logic", "word", "packed", "dot", "halves", "quotient", "wide", "sum", "lanes", "uniform"]
-ROOTS += ["single", "float16", "double", "brain"]
+ROOTS += ["single", "float16", "double", "brain", "fetched", "fetched"]

@@ -9,6 +9,12 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 
 FLOATS = {"f16": "<e", "bf16": "<f", "f32": "<f", "f64": "<d"}
+TO_WHOLE: dict[str, Callable[[float], int]] = {
+    "rzi": math.trunc,
+    "rni": round,
+    "rmi": math.floor,
+    "rpi": math.ceil,
+}
 RELATIONS = {name: getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")}
 
 
@@ -194,7 +200,7 @@ def _converted(modifiers: list[str], source: str, bits: int) -> int:
     value = as_float(bits, source)
     if to in FLOATS:
         return _float_result(value, modifiers, to)
-    rounding = {"rzi": math.trunc, "rni": round, "rmi": math.floor, "rpi": math.ceil}[modifiers[0]]
+    rounding = TO_WHOLE[modifiers[0]]
     return 0 if math.isnan(value) else _saturated(rounding(max(-1e30, min(value, 1e30))), to)
 
 
