@@ -66,8 +66,7 @@ constexpr OptionalPass optionalPasses[] = {
 };
 
 /// LLVM would verify after each of a hundred passes, which takes longer than they do. Broken code
-/// stays broken, so we look after selection, scheduling, allocation and the last expansion. After
-/// that the verifier takes a bundle of 16-bit loads on gfx11 to read the registers that it fills.
+/// stays broken, so we look after selection, scheduling, allocation and the last expansion.
 constexpr llvm::StringLiteral verifiedPasses[] = {"finalize-isel", "machine-scheduler",
                                                   "prologepilog", "postrapseudos"};
 

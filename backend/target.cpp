@@ -112,6 +112,9 @@ std::string Target::features() const {
   // LLVM 22 computes a wrong truth table for logic that uses a value twice.
   if (has("bitop3-insts"))
     features += ",-bitop3-insts";
+  // With gfx11's 16-bit registers, LLVM 22 loses uniform values or takes the wrong half.
+  if (has("real-true16"))
+    features += ",-real-true16";
   if (sramecc)
     features += *sramecc ? ",+sramecc" : ",-sramecc";
   if (xnack)

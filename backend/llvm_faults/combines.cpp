@@ -23,6 +23,11 @@ namespace ISD = llvm::ISD;
 
 SDValue (*combineOfLlvm)(const llvm::TargetLowering *, SDNode *, Combiner &);
 
+bool isFloatZero(SDValue value) {
+  auto *constant = llvm::dyn_cast<llvm::ConstantFPSDNode>(value);
+  return constant && constant->isZero();
+}
+
 bool isDotProduct(SDValue value) {
   if (value.getOpcode() == ISD::TRUNCATE || ISD::isExtOpcode(value.getOpcode()))
     value = value.getOperand(0);
@@ -54,8 +59,7 @@ bool mustStay(const SDNode &node, const llvm::SelectionDAG &graph) {
   case ISD::FNEG: return isTargetNode(*node.getOperand(0).getNode(), "FMED3", graph);
   // A clamp of the constant -0 is left at -0.
   default:
-    return node.getNumOperands() == 1 && llvm::isa<llvm::ConstantFPSDNode>(node.getOperand(0)) &&
-           llvm::cast<llvm::ConstantFPSDNode>(node.getOperand(0))->isZero() &&
+    return node.getNumOperands() == 1 && isFloatZero(node.getOperand(0)) &&
            isTargetNode(node, "CLAMP", graph);
   }
 }
@@ -64,34 +68,17 @@ bool isWrong(SDNode &old, SDValue replacement, const llvm::SelectionDAG &graph) 
   // It takes any operation for a sum, and any extension of a byte for the right one.
   if (old.getOpcode() == ISD::ADD)
     return isDotProduct(replacement);
-  // v_med3 takes the zeros for equal, so it would bound -0 by +0 to +0.
-  if (replacement.getNumOperands() == 3 && llvm::isNullFPConstant(replacement.getOperand(2)))
+  // v_med3 takes the zeros for equal, which shows where one is the upper bound.
+  if (replacement.getNumOperands() == 3 && isFloatZero(replacement.getOperand(2)))
     return isTargetNode(*replacement.getNode(), "FMED3", graph);
   // v_perm_b32 is given other bytes for those that repeat a sign.
   return old.getOpcode() == ISD::OR && old.getValueType(0) == llvm::MVT::i32 &&
          !haveSameBytes({&old, 0}, replacement, graph);
 }
 
-// With gfx11's 16-bit registers, a zero would get its sign from the lower half of an f32.
-SDValue signedZero(SDNode &node, llvm::SelectionDAG &graph) {
-  if (node.getOpcode() != ISD::FCOPYSIGN || node.getValueSizeInBits(0) != 16 ||
-      node.getOperand(1).getValueType() != llvm::MVT::f32 ||
-      !llvm::isNullFPConstant(node.getOperand(0)))
-    return {};
-  llvm::SDLoc place(&node);
-  llvm::MVT word = llvm::MVT::i32, half = llvm::MVT::i16;
-  SDValue upper = graph.getNode(ISD::SRL, place, word, graph.getBitcast(word, node.getOperand(1)),
-                                graph.getConstant(16, place, word));
-  SDValue sign = graph.getNode(ISD::AND, place, half, graph.getZExtOrTrunc(upper, place, half),
-                               graph.getConstant(0x8000, place, half));
-  return graph.getBitcast(node.getValueType(0), sign);
-}
-
 SDValue combine(const llvm::TargetLowering *lowering, SDNode *node, Combiner &combiner) {
   if (mustStay(*node, combiner.DAG))
     return {};
-  if (SDValue ours = signedZero(*node, combiner.DAG))
-    return ours;
   SDValue replacement = combineOfLlvm(lowering, node, combiner);
   // The node itself means that LLVM has changed the graph already.
   bool isProposal = replacement && replacement.getNode() != node;

@@ -118,9 +118,10 @@ Site Expander::examine(CallInst *call) const {
 
   Value *operand = call->getArgOperand(0);
   std::optional<Flush> reason = asFlush(call);
-  bool isLeftToHardware =
-      reason == Flush::Transcendental ||
-      (reason && modeFlushes(call) && (reason == Flush::Operand || onlyFeedsFlushingUses(call)));
+  // LLVM would compare a narrowed double without narrowing it.
+  bool isLeftToHardware = reason == Flush::Transcendental ||
+                          (reason && modeFlushes(call) && !isa<FPTruncInst>(operand) &&
+                           (reason == Flush::Operand || onlyFeedsFlushingUses(call)));
   site.subnormalOperands[0] =
       (!isLeftToHardware || isa<Constant>(operand)) && mayBeSubnormal(operand);
   return site;

@@ -96,6 +96,13 @@ class Floats(ScalarKernelTest):
         body = """and.b32 a, a, t; shl.b32 a, a, 31; max.f32 a, a, 0fbf800000;
                   min.f32 r, a, 0f00000000;"""
         self.check(NAN + body, lambda t: t << 31)
+        body = "and.b32 a, a, t; max.f32 a, a, 0f00000000; min.f32 r, a, 0f80000000;"
+        self.check(NAN + body, lambda t: 1 << 31)
+
+    def test_narrowed_double_is_flushed_before_it_is_compared(self):
+        body = """cvt.rn.f64.u32 x, t; mul.rn.f64 x, x, 0db7a0000000000000; cvt.rn.ftz.f32.f64 a, x;
+                  setp.geu.ftz.f32 f, a, 0f00000000; selp.u32 r, 5, 6, f;"""
+        self.check(body, lambda t: 5)
 
     def test_saturated_negative_zero_that_only_selection_sees(self):
         body = """.reg .b16 h; cvt.u16.u32 h, t; setp.lt.f16 f, h, h;
