@@ -85,3 +85,10 @@ foreach(batch 1 16 30 31)
             "--ptx2hsaco=${compiler}" "--gfxsim=${simulator}"
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
 endforeach()
+
+foreach(first 0 4)
+  add_test(NAME conformance/expressions/${first}
+    COMMAND Python3::Interpreter expressions.py --first ${first} --batches 4 -j1
+            "--ptx2hsaco=${compiler}" "--gfxsim=${simulator}"
+    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+endforeach()

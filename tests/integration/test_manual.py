@@ -31,6 +31,7 @@ QUICK = {
     ),
     "tests/conformance/hardware.py": f"LD_LIBRARY_PATH=$PWD $COMMAND {SUITES}/programs/saxpy.ptx",
     "tests/conformance/differential.py": "$COMMAND --batches 1 --arch gfx1100",
+    "tests/conformance/expressions.py": "$COMMAND --batches 1 --arch gfx1100",
     "tests/libraries/translate.py": "$COMMAND --output-dir libraries",
     "tests/benchmarks/run.py programs": "$COMMAND --arch gfx1100 --only saxpy --native native",
     "tests/ptxas/sweep.py": "$COMMAND --count 60",

@@ -10,7 +10,7 @@
 namespace gfxsim {
 
 /// Checks the distances that hardware needs between some pairs of instructions and does not
-/// enforce. LLVM keeps them in its own code, but not in or around inline assembly.
+/// enforce. LLVM keeps most of them in its own code, but none in or around inline assembly.
 class Hazards {
 public:
   void check(const HazardTraits &instruction, const Target &target);
