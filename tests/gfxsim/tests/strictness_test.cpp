@@ -136,7 +136,7 @@ TEST_CASE("what is not simulated fails") {
   check({
       {"unknown instruction", "gfx942", "@ v2, v0, v0, v0", "v_fma_f32", "v_cubeid_f32"},
       {"unknown instruction", "gfx1100", "@", "s_nop 0", ".long 0xffffffff"},
-      {"reversed operands", "gfx942", "@ v2, v0, v1 row_shr:1", "v_sub_u32_dpp",
+      {"reversed operands", "gfx942", "@ v2, v0, v0 row_shr:1", "v_sub_u32_dpp",
        "v_subrev_u32_dpp"},
       {"'gds' is not simulated", "gfx1030", "ds_write_b32 v1, v2 @", "", "gds", lds},
   });

@@ -103,5 +103,6 @@ TEST_CASE("a carry chain is one instruction for each limb") {
 
 TEST_CASE("lop3 uses the three-input instructions of the targets that have them") {
   CHECK(selected("lop3.b32 d, a, b, c, 0x96", "gfx1100") == "v_xor3_b32");
-  CHECK(selected("lop3.b32 d, a, b, c, 0xe8", "gfx950") == "v_bitop3_b32");
+  // Not v_bitop3_b32: LLVM would then use it for other logic too, with wrong tables.
+  CHECK(selected("lop3.b32 d, a, b, c, 0xe8", "gfx950") == "v_and_b32 v_and_or_b32 v_xor_b32");
 }

@@ -1,10 +1,10 @@
 """The shapes of expression that LLVM's instruction selection matches, and their near misses.
 
 A rule is an opcode and its operands, or one operand alone. An operand is a symbol, a number or an
-input; <a|b> is a choice, and ~ is .ftz in some kernels.
-A symbol's first rule ends the recursion. `pack`, `low` and `high` stand
-for `mov` with a vector, and opcodes joined by + are a carry chain that takes two operands each.
-`read` loads from a state space at an offset plus whatever brings it within bounds.
+input; <a|b> is a choice, and ~ is .ftz in some kernels. A symbol's first rule ends the recursion.
+
+`pack`, `low` and `high` stand for `mov` with a vector. Opcodes joined by + are a carry chain, and
+take two operands each. `read` loads at an offset plus whatever brings it within bounds.
 """
 
 MASK = "<255|0xff00|0xff0000|0xff000000|0xffff|0xffff0000|0xff00ff|0xffffff|0x7fffffff|127|15|1>"
