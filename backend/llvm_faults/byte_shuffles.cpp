@@ -64,6 +64,7 @@ private:
       return operand(0)
           .trunc(llvm::cast<llvm::VTSDNode>(value.getOperand(1))->getVT().getSizeInBits())
           .sext(size);
+    default: break;
     }
     // The rest need a constant for their last operand.
     if (value.getNumOperands() < 2 || !llvm::isa<llvm::ConstantSDNode>(value->ops().back()))
@@ -78,6 +79,7 @@ private:
       unsigned element = value.getOperand(0).getScalarValueSizeInBits();
       return widened(operand(0).rotr(last * element).trunc(element), size);
     }
+    default: break;
     }
     if (isTargetNode(*value.getNode(), "PERM", graph))
       return permuted(operand(0).concat(operand(1)).getZExtValue(), last);

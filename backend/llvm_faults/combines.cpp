@@ -92,7 +92,8 @@ SDValue combine(const llvm::TargetLowering *lowering, SDNode *node, Combiner &co
 void filterCombines(const llvm::TargetLowering &lowering) {
   using Entry = decltype(combineOfLlvm);
   auto member = llvm::bit_cast<std::array<size_t, 2>>(&llvm::TargetLowering::PerformDAGCombine);
-  Entry *entry = *reinterpret_cast<Entry *const *>(&lowering) + member[0] / sizeof(Entry);
+  size_t slot = member[0] / sizeof(Entry);
+  Entry *entry = *reinterpret_cast<Entry *const *>(&lowering) + slot;
   using llvm::sys::Memory;
   if (std::error_code error = Memory::protectMappedMemory(
           {static_cast<void *>(entry), sizeof(Entry)}, Memory::MF_READ | Memory::MF_WRITE))
