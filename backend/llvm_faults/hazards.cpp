@@ -13,8 +13,7 @@ using llvm::MachineInstr;
 
 // LLVM lets any MFMA accumulate at once onto the result of another, but the hardware forwards it
 // only to the same instruction. And LLVM looks back 19 wait states, where gfx950 may need 20,
-// and never past a call or a return. It also visits each earlier block only once, perhaps by the
-// longer of two paths.
+// and never past a call or a return.
 class MatrixWaits {
 public:
   explicit MatrixWaits(llvm::MachineFunction &function)
@@ -36,14 +35,13 @@ public:
 
   void padAfter(MachineInstr &writer) {
     nearest.clear();
-    follow(writer, *writer.getParent(), std::next(MachineBasicBlock::iterator(writer)), 0, false);
+    follow(writer, *writer.getParent(), std::next(MachineBasicBlock::iterator(writer)), 0);
   }
 
 private:
   static constexpr unsigned longest = 20, mostPasses = 16, mostStatesAfterPasses = 4;
 
-  unsigned waitsBetween(const MachineInstr &writer, const MachineInstr &user,
-                        bool isPastBranch) const {
+  unsigned waitsBetween(const MachineInstr &writer, const MachineInstr &user) const {
     unsigned passes = model.computeInstrLatency(&writer);
     if (user.isCall() || (user.isReturn() && nameOf(user) != "S_ENDPGM"))
       return std::min(passes + mostStatesAfterPasses, longest);
@@ -58,19 +56,15 @@ private:
       return operationOf(user) != operationOf(writer) && user.readsRegister(result, registers)
                  ? passes + 2
                  : 0;
-    if (!isPastBranch)
-      return isGfx950 && passes == mostPasses ? longest : 0;
-    if (operationOf(writer).starts_with("F64"))
-      return longest;
-    return std::min(passes + mostStatesAfterPasses - (isGfx950 ? 0 : 1), longest);
+    return isGfx950 && passes == mostPasses ? longest : 0;
   }
 
   void follow(MachineInstr &writer, MachineBasicBlock &block, MachineBasicBlock::iterator at,
-              unsigned waits, bool isPastBranch) {
+              unsigned waits) {
     for (; at != block.end() && waits < longest; ++at) {
       if (at->isMetaInstruction() || at->isInlineAsm())
         continue;
-      if (unsigned needed = waitsBetween(writer, *at, isPastBranch); needed > waits) {
+      if (unsigned needed = waitsBetween(writer, *at); needed > waits) {
         instructions.insertNoops(block, at, needed - waits);
         waits = needed;
       }
@@ -79,7 +73,7 @@ private:
     for (MachineBasicBlock *next : block.successors())
       if (unsigned &least = nearest.try_emplace(next, longest).first->second; waits < least) {
         least = waits;
-        follow(writer, *next, next->begin(), waits, true);
+        follow(writer, *next, next->begin(), waits);
       }
   }
 

@@ -26,6 +26,8 @@ llvm::ArrayRef<Remedy> remedies() {
       {"dual-issue", "checkVOPDRegConstraints, PRs 220348 and 224741",
        {AtPass{Before, "gcn-create-vopd", separateUnsafePairs},
         AtPass{After, "gcn-create-vopd", removeSeparators}}},
+      {"hazard-paths", "GCNHazardRecognizer::getWaitStatesSince",
+       {AtPass{After, "post-RA-hazard-rec", padEveryPath}}},
       {"assembly-waits", "GCNHazardRecognizer::checkInlineAsmHazards",
        {AtPass{After, "post-RA-hazard-rec", padAssembly}}},
       {"merged-vcc", "AMDGPUWaitSGPRHazards::runOnMachineBasicBlock",

@@ -51,6 +51,9 @@ void endBlocksAfterTraps(llvm::MachineFunction &function);
 void alignShiftAmounts(llvm::MachineFunction &function);
 void padMatrixResults(llvm::MachineFunction &function);
 
+// hazard_paths.cpp
+void padEveryPath(llvm::MachineFunction &function);
+
 // merged_vcc.cpp
 void waitForMergedVcc(llvm::MachineFunction &function);
 

@@ -191,6 +191,8 @@ class Hazards(RemedyTest):
         ones = "ld.global.u32 c, [out+4]; and.b32 c, c, 0x3f803f80;"
         body = body.replace("MMA", "mma.sync.aligned").replace("SUMS", "{d0, d1, d2, d3}")
         self.check_needed("gfx90a", ones + body, lambda t: 40)
+
+    def test_hazard_paths(self):
         self.check_suite_needs("gfx90a", "matrix/accumulators.ptx", "loop_from_zero f32.f16", "-O0")
 
     def test_shift_amount(self):
