@@ -46,13 +46,13 @@ constexpr Pass passes[] = {
     {"floats", expandFloats},
 
     // Waiting.
-    {"bulk-copies", matrix::shareBulkCopies, matrix::hasCopies},
     {"async-copies", matrix::overlapCopies, matrix::hasCopies},
     {"descriptors", matrix::expandDescriptors, matrix::hasMatrices},
     {"warpgroup-waits", matrix::synchronizeWarpgroups, matrix::hasMatrices},
     {"barriers", expandBarriers},
     {"leader-atomics", spareLeaderAtomics},
     {"progress", ensureProgress},
+    {"bulk-copies", matrix::shareBulkCopies, matrix::hasCopies},
     {"shared-order", orderSharedAccesses},
 
     // Matrices.

@@ -160,7 +160,7 @@ private:
       Value *next = ir.CreateLoad(ir.getInt32Ty(), level.calleeFrame);
       Value *hasReturned = ir.CreateICmpEQ(next, ir.getInt32(Nesting::returned));
       ReplaceInstWithInst(resume->getTerminator(), BranchInst::Create(after, resume, hasReturned));
-      level.plan->waitLoops.push_back(resume);
+      level.plan->resumePoints.push_back(resume);
     }
   }
 

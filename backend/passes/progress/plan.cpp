@@ -93,7 +93,7 @@ private:
 
   void addCut(const Event &event, Drift drift) {
     if (event.waits && !event.isForeign) {
-      plan.waitLoops.push_back(event.instruction->getParent());
+      plan.resumePoints.push_back(event.instruction->getParent());
       return;
     }
     bool needsWave = event.hasBarrier() || event.waits;

@@ -152,7 +152,7 @@ private:
       return append_range(plans, *localPlans);
     }
     SchedulePlan whole = planWhole(function, /*isNested=*/false);
-    if (!whole.rendezvous.empty() || !whole.waitLoops.empty())
+    if (!whole.rendezvous.empty() || !whole.resumePoints.empty())
       plans.push_back(std::move(whole));
   }
 

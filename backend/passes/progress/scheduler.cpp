@@ -45,7 +45,7 @@ public:
         servedResult(addCommon(3, ir.getInt32Ty())) {}
 
   void build(const SchedulePlan &plan) {
-    SmallVector<BasicBlock *> resumePoints(plan.waitLoops.begin(), plan.waitLoops.end());
+    SmallVector<BasicBlock *> resumePoints(plan.resumePoints.begin(), plan.resumePoints.end());
     BasicBlock *before = plan.start->getParent();
     BasicBlock *first = SplitBlock(before, plan.start);
     for (const Rendezvous &rendezvous : plan.rendezvous)

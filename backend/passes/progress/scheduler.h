@@ -25,7 +25,7 @@ struct SchedulePlan {
   llvm::Instruction *start = nullptr;
   llvm::BasicBlock *end = nullptr;
   std::vector<Rendezvous> rendezvous;
-  std::vector<llvm::BasicBlock *> waitLoops; // their headers
+  std::vector<llvm::BasicBlock *> resumePoints; // such as the headers of waiting loops
 };
 
 void buildScheduler(const Job &job, const SchedulePlan &plan);

@@ -6,9 +6,14 @@
 //       cp.async.bulk [a], [p], 16384, [m]   copy together (a, p, size)
 //     bar.sync                               if (size != 0) complete_tx [m], size
 //                                            bar.sync
+//
+// A thread that first waits, or goes round a loop, would not get there. So its branch runs under a
+// lane scheduler, where all lanes join after each piece.
 #include "backend/builders/mbarrier.h"
+#include "backend/core/utilities.h"
 #include "backend/passes/matrix/flow/flow.h"
 #include "backend/passes/matrix/matrix_passes.h"
+#include "backend/passes/progress/scheduler.h"
 #include "backend/passes/uniformity.h"
 #include "backend/placeholders/copies.h"
 
@@ -28,16 +33,42 @@ using llvm::Value;
 
 namespace {
 
-/// How many blocks a copy may pass, which keeps the search linear.
-constexpr size_t farthestMove = 64;
+using Blocks = llvm::SmallSetVector<BasicBlock *, 16>;
+
+/// How many blocks a copy may pass, which keeps the searches linear.
+constexpr size_t farthestMove = 128;
+
+bool isCopy(const Instruction &instruction) {
+  return placeholderName(instruction).starts_with(bulkCopyName);
+}
 
 /// Whether a thread may wait here for a copy, or for another thread that does.
 bool mayWait(const Instruction &instruction) {
   if (const auto *call = llvm::dyn_cast<CallInst>(&instruction))
-    return (call->isConvergent() || call->mayHaveSideEffects()) &&
-           !placeholderName(*call).starts_with(bulkCopyName);
+    return (call->isConvergent() || call->mayHaveSideEffects()) && !isCopy(*call) &&
+           !call->isInlineAsm();
   const auto *load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
   return load && !load->isSimple();
+}
+
+bool mayMeetOthers(const BasicBlock *block) {
+  return llvm::any_of(*block, [](const Instruction &each) {
+    llvm::StringRef name = placeholderName(each);
+    return programCallee(each) || (!name.empty() && !name.starts_with(copyPlaceholders));
+  });
+}
+
+/// Without either end, unless a loop leads back to `fork`. Empty if they are too many.
+Blocks blocksBetween(BasicBlock *fork, BasicBlock *join) {
+  Blocks blocks(llvm::from_range, llvm::successors(fork));
+  for (size_t next = 0; next < blocks.size(); ++next) {
+    if (next == farthestMove)
+      return {};
+    if (blocks[next] != join)
+      blocks.insert_range(llvm::successors(blocks[next]));
+  }
+  blocks.remove(join);
+  return blocks;
 }
 
 /// Lanes often join at the head of the loop that waits for the copy.
@@ -54,10 +85,53 @@ public:
       : flow(function), postDominators(function), uniformity(job, function),
         isReducible(flow.isReducible()) {}
 
-  void move(CallInst &copy) const {
-    BasicBlock *join = findJoin(copy);
+  /// Gives those that have stayed.
+  llvm::SmallVector<CallInst *> moveAll(llvm::ArrayRef<CallInst *> copies) const {
+    llvm::SmallVector<CallInst *> stuck;
+    for (CallInst *copy : llvm::reverse(copies)) // so that they keep their order
+      if (!move(*copy))
+        stuck.push_back(copy);
+    return llvm::to_vector(llvm::reverse(stuck));
+  }
+
+  /// For each copy that it can, plans the nearest branch that keeps lanes of the warp away.
+  std::vector<SchedulePlan> planBranches(llvm::ArrayRef<CallInst *> copies) const {
+    std::vector<SchedulePlan> plans;
+    llvm::DenseMap<const BasicBlock *, size_t> planOf;
+    for (CallInst *copy : copies) {
+      BasicBlock *fork = canMove(*copy) ? findFork(copy->getParent()) : nullptr;
+      if (!fork || planOf.contains(fork))
+        continue;
+      Blocks blocks = blocksBetween(fork, joinOf(fork));
+      if (blocks.empty() || llvm::any_of(blocks, [&](const BasicBlock *block) {
+            return planOf.contains(block) || mayMeetOthers(block) ||
+                   !flow.dominators.properlyDominates(fork, block);
+          }))
+        continue;
+      planOf[fork] = plans.size();
+      plans.push_back({.start = fork->getTerminator(), .end = joinOf(fork)});
+      for (BasicBlock *block : blocks) {
+        planOf[block] = planOf.lookup(fork);
+        if (beginsWait(block))
+          plans.back().resumePoints.push_back(block);
+      }
+    }
+    // The last copy of each block ends a piece. From here on the analyses are stale.
+    for (CallInst *copy : llvm::reverse(copies))
+      if (auto found = planOf.find(copy->getParent()); found != planOf.end()) {
+        SchedulePlan &plan = plans[found->second];
+        if (plan.start->getParent() != copy->getParent())
+          plan.resumePoints.push_back(llvm::SplitBlock(copy->getParent(), copy->getNextNode()));
+        planOf.erase(found);
+      }
+    return plans;
+  }
+
+private:
+  bool move(CallInst &copy) const {
+    BasicBlock *join = canMove(copy) ? findJoin(copy) : nullptr;
     if (!join)
-      return;
+      return false;
     for (llvm::Use &operand : copy.args()) {
       llvm::SSAUpdater updater;
       updater.Initialize(operand->getType(), "");
@@ -67,21 +141,49 @@ public:
       operand.set(updater.GetValueInMiddleOfBlock(join));
     }
     copy.moveBefore(join->getFirstInsertionPt());
+    return true;
   }
 
-private:
+  bool canMove(const CallInst &copy) const {
+    return isReducible && flow.dominators.isReachableFromEntry(copy.getParent());
+  }
   BasicBlock *dominatorOf(BasicBlock *block) const {
-    return flow.dominators[block]->getIDom()->getBlock();
+    const llvm::DomTreeNode *node = flow.dominators[block]->getIDom();
+    return node ? node->getBlock() : nullptr;
+  }
+  BasicBlock *joinOf(BasicBlock *fork) const { return postDominators[fork]->getIDom()->getBlock(); }
+
+  bool beginsWait(const BasicBlock *header) const {
+    auto polls = [](const Instruction &each) { return mayWait(each) || each.isAtomic(); };
+    return flow.loops.isLoopHeader(header) &&
+           llvm::any_of(flow.loops.getLoopFor(header)->blocks(),
+                        [&](const BasicBlock *block) { return llvm::any_of(*block, polls); });
+  }
+
+  BasicBlock *findFork(BasicBlock *home) const {
+    BasicBlock *fork = dominatorOf(home);
+    for (size_t steps = 0; fork && steps < farthestMove; ++steps, fork = dominatorOf(fork))
+      if (uniformity.ofBranch(*fork) == UniformIn::None && joinOf(fork) &&
+          !flow.dominators.dominates(joinOf(fork), home))
+        return fork;
+    return nullptr;
+  }
+
+  /// Whether the lanes that pass `home` by come to `join` without waiting, perhaps for its copy.
+  bool othersComeSoon(BasicBlock *fork, BasicBlock *home, BasicBlock *join) const {
+    Blocks blocks = blocksBetween(fork, join);
+    return !blocks.empty() && llvm::none_of(blocks, [&](const BasicBlock *block) {
+      return !flow.dominators.dominates(block, home) && (mayMeetOthers(block) || beginsWait(block));
+    });
   }
 
   /// The last block at which more lanes come, and which follows with no loop or wait between.
   BasicBlock *findJoin(CallInst &copy) const {
     BasicBlock *home = copy.getParent(), *join = nullptr;
-    if (!isReducible || !flow.dominators.isReachableFromEntry(home) ||
-        std::any_of(copy.getIterator(), home->end(), mayWait))
+    if (std::any_of(copy.getIterator(), home->end(), mayWait))
       return nullptr;
     const llvm::Loop *loop = flow.loops.getLoopFor(home);
-    llvm::SmallSetVector<BasicBlock *, 16> reached(llvm::from_range, llvm::successors(home));
+    Blocks reached(llvm::from_range, llvm::successors(home));
     for (const llvm::DomTreeNode *node = postDominators[home]->getIDom(); node && node->getBlock();
          node = node->getIDom()) {
       BasicBlock *goal = node->getBlock();
@@ -93,8 +195,12 @@ private:
         if (block != goal)
           reached.insert_range(llvm::successors(block));
       }
-      if (BasicBlock *fork = dominatorOf(goal);
-          flow.dominators.properlyDominates(fork, home) && uniformity.splitsWave(*fork))
+      BasicBlock *fork = dominatorOf(goal);
+      if (!flow.dominators.properlyDominates(fork, home))
+        continue;
+      if (!othersComeSoon(fork, home, goal))
+        return join;
+      if (uniformity.splitsWave(*fork))
         join = goal;
     }
     return join;
@@ -136,11 +242,18 @@ void shareBulkCopies(Job &job) {
   for (const auto &[function, copies] : byFunction) {
     addPreheaders(*function);
     Mover mover(job, *function);
-    for (CallInst *copy : llvm::reverse(copies)) // so that they keep their order
-      mover.move(*copy);
+    llvm::SmallVector<CallInst *> stuck = mover.moveAll(copies);
+    if (std::vector<SchedulePlan> plans = mover.planBranches(stuck); !plans.empty()) {
+      for (const SchedulePlan &plan : plans)
+        buildScheduler(job, plan);
+      Mover(job, *function).moveAll(stuck);
+    }
     for (CallInst *copy : copies)
       expand(job, *copy);
   }
+  for (CallInst *wait : placeholderCalls(job.module, bulkWaitName))
+    wait->eraseFromParent();
+  eraseUnusedPlaceholders(job.module);
 }
 
 } // namespace backend::matrix

@@ -454,8 +454,9 @@ void overlapCopies(Job &job) {
   if (job.options.enables(Optimization::CopyOverlap))
     for (llvm::Function *function : definedFunctions(job.module))
       overlapCopiesIn(job, *function);
-  for (CallInst *call : placeholderCalls(job.module, copyPlaceholders))
-    call->eraseFromParent();
+  for (llvm::StringRef name : {copyCommitName, copyWaitName})
+    for (CallInst *call : placeholderCalls(job.module, name))
+      call->eraseFromParent();
   eraseUnusedPlaceholders(job.module);
 }
 

@@ -13,6 +13,7 @@
 #include "backend/passes/matrix/flow/flow.h"
 #include "backend/passes/matrix/matrix_passes.h"
 #include "backend/placeholders/collective.h"
+#include "backend/placeholders/copies.h"
 #include "backend/placeholders/placeholder.h"
 
 #include <llvm/ADT/SmallVectorExtras.h>
@@ -51,7 +52,8 @@ bool mayRelease(const Job &job, Instruction &instruction) {
   }
   if (const auto *call = llvm::dyn_cast<CallInst>(&instruction))
     return call->mayWriteToMemory() && !Collective::match(*call) &&
-           placeholderName(*call) != warpgroupWaitName && !call->isLifetimeStartOrEnd();
+           !llvm::is_contained({warpgroupWaitName, bulkWaitName}, placeholderName(*call)) &&
+           !call->isLifetimeStartOrEnd();
   return llvm::isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(instruction);
 }
 
