@@ -127,7 +127,8 @@ Effort::Effort(const llvm::Module &module, unsigned optimizationLevel)
       hasCrowdedFunction(llvm::any_of(module, isCrowded)) {
   if (optimizationLevel == 3 && size <= smallKernelLimit)
     effort = thorough;
-  if (module.getModuleFlag(scheduledFlag) && size > scheduledKernelLimit)
+  if (module.getModuleFlag(fallbackFlag) ||
+      (module.getModuleFlag(scheduledFlag) && size > scheduledKernelLimit))
     effort = quick;
 }
 

@@ -12,6 +12,8 @@ namespace backend {
 
 /// The flag of a module under the independent-progress scheme.
 inline constexpr llvm::StringLiteral scheduledFlag = "ptx.scheduled";
+/// The flag of code that hardly any launch will take, since a variant serves the likely ones.
+inline constexpr llvm::StringLiteral fallbackFlag = "ptx.fallback";
 
 class Effort {
 public:

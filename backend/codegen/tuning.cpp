@@ -42,6 +42,8 @@ std::optional<std::string> tryEightWaves(Job &job) {
 std::string emitTuned(Job &job) {
   if (job.hasIndependentProgress)
     job.module.addModuleFlag(llvm::Module::Max, scheduledFlag, 1);
+  if (job.launchNeeds.cannotFit())
+    job.module.addModuleFlag(llvm::Module::Max, fallbackFlag, 1);
   if (job.options.schedule == Schedule::MemoryClause) {
     job.entry->addFnAttr("amdgpu-sched-strategy", "max-memory-clause");
     job.entry->addFnAttr("amdgpu-max-memory-cluster-dwords", "32");

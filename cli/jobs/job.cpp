@@ -63,7 +63,8 @@ JobResult runJob(const JobSpec &job, const Settings &settings) {
   ptx::Diagnostics diagnostics(job.program->module.sources);
   {
     llvm::TimeTraceScope scope(job.kernel ? "Compile kernel" : "Compile variables",
-                               job.target->id() + " " + job.kernelName().str());
+                               job.target->id() + " " + job.kernelName().str() +
+                                   job.options.launch.variantSuffix);
     result.compiled = compile(job, job.options, diagnostics);
   }
   result.diagnostics = diagnostics.all();

@@ -83,8 +83,8 @@ void reportAssertion(llvm::CallInst &trap, llvm::Value *fails) {
       markInvariant(ir.CreateLoad(ir.getPtrTy(GlobalSpace), mailboxVariable(*trap.getModule())));
   enterIf(ir, ir.CreateIsNotNull(mailbox));
   // LLVM would take its own intrinsic for an exit from the kernel again.
-  ir.SetInsertPoint(ir.CreateCall(llvm::InlineAsm::get(trap.getFunctionType(), "s_endpgm",
-                                                       "~{memory}", /*hasSideEffects=*/true)));
+  ir.SetInsertPoint(ir.CreateCall(llvm::InlineAsm::get(trap.getFunctionType(), "s_endpgm", "",
+                                                       /*hasSideEffects=*/true)));
   if (fails)
     enterIf(ir, fails);
   writeAssertion(ir, mailbox, message->Inputs);
