@@ -96,6 +96,7 @@ constexpr Pass passes[] = {
     {"traps", flattenTraps},
     {"reducible", makeLoopsReducible},
     {"flatten", flattenBranches},
+    {"sinking", sinkArithmetic},
     {"dynamic-stack", expandDynamicStack},
     {"woken-lanes", matrix::wakeAbsentLanes},
     {"skip-branches", matrix::keepSkipBranches},

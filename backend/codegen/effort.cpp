@@ -52,6 +52,11 @@ constexpr OptionalPass optionalPasses[] = {
     {"partially-inline-libcalls", never},
     {"separate-const-offset-from-gep", never},
 
+    // passes/shaping/sinking.cpp does their work. The first must not run: it forgets that gfx11's
+    // WMMA is convergent, and would move it under another mask.
+    {"machine-sink", never},
+    {"sink", never},
+
     {"canon-freeze", thorough},
     {"early-cse", thorough, 2},
     {"licm", thorough},
@@ -70,7 +75,6 @@ constexpr OptionalPass optionalPasses[] = {
     {"machine-cp", 2},
     {"machine-cse", 2},
     {"machine-latecleanup", 2},
-    {"machine-sink", 2},
     {"machinelicm", 2},
     {"postmisched", 2},
     {"postra-machine-sink", 2},

@@ -103,6 +103,9 @@ void flattenTraps(Job &job);
 /// Gives every loop a single entry.
 void makeLoopsReducible(Job &job);
 
+/// Moves arithmetic down to the block that needs it, where that does not cost registers.
+void sinkArithmetic(Job &job);
+
 /// Replaces allocations of a size or number that only the run decides.
 void expandDynamicStack(Job &job);
 

@@ -36,6 +36,8 @@ const llvm::Target &amdgcn() {
     LLVMInitializeAMDGPUAsmParser();
     // LLVM would put local arrays in LDS, whose layout is ours.
     setLlvmOption("disable-promote-alloca-to-lds", "true");
+    // passes/shaping/sinking.cpp does this, and counts the registers that it costs.
+    setLlvmOption("instcombine-code-sinking", "false");
     // The reserve for recursion and `alloca`, beyond the fixed frames (dynamic_stack.cpp). NVIDIA's
     // default stack has 1,024 bytes, and a level that takes 8 of them may take 32 here.
     setLlvmOption("amdgpu-assume-dynamic-stack-object-size", "4096");

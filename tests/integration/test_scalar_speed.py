@@ -53,6 +53,18 @@ class ScalarSpeed(ScalarKernelTest):
         body = FILL + unless_bit(0, copy(1)) + unless_bit(1, wild + "st.shared.u32 [c+8], a;") + SUM
         self.check(body, lambda t: sum(t + 100 * i for i in (1, 2) if not t & i), TILE)
 
+    def test_a_running_sum_stays_with_its_loads(self):
+        body = """mov.u32 c, tile; mad.lo.u32 c, t, 4, c; mov.u32 r, 0;
+            st.shared.u32 [c], t; st.shared.u32 [c+256], t; st.shared.u32 [c+512], t;
+            st.shared.u32 [c+768], t; bar.sync 0;"""
+        for step in range(24):
+            for word in range(8 * step, 8 * step + 8):
+                body += f"ld.shared.u32 a, [c+{4 * word}]; mad.lo.u32 r, r, 3, a;"
+            body += f"""setp.ne.u32 f, t, {step}; @f bra past{step};
+                st.volatile.global.u32 [out+4], t; past{step}:"""
+        self.check(body, lambda t: sum((t + i) % 64 * 3 ** (191 - i) for i in range(192)), TILE)
+        self.assertLess(int(re.search(r"\.vgpr_count: +(\d+)", self.assembly())[1]), 32)
+
     def test_doubles_divided_by_constants(self):
         divisors = [3.0, -6.0, 0.1, 2 - 2**-52, 1 + 2**-52, 1e70, 7e-70]
         trips, factor = 64, 0x9E3779B97F4A7C15

@@ -1,7 +1,6 @@
 // The accumulators stay where PTX has them. A lane fetches its whole row and its two whole columns,
 // and computes two dot products with k ascending, as NVIDIA does for f64.
 #include "backend/builders/bytes.h"
-#include "backend/core/bit_casts.h"
 #include "backend/passes/matrix/layouts/conversions.h"
 #include "backend/passes/matrix/matrix_passes.h"
 #include "backend/placeholders/placeholder.h"
@@ -129,18 +128,8 @@ private:
                accumulators, nextOperand(operands[form.depth + k], form.b, columnLayout)))
         accumulator = dot(form, rows, columns, accumulator);
     }
-    accumulators = form.saturates() ? addSaturating(ir, accumulators, addends)
-                                    : recode(ir, accumulators, encoding, {});
-    // LLVM would sink the arithmetic to its readers, and keep all the operands until then.
-    auto isReadLater = [&](llvm::User *result) {
-      return llvm::any_of(usesThroughBitCasts(result), [&](const llvm::Use *use) {
-        return siteOf(*use)->getParent() != mma.getParent();
-      });
-    };
-    if (llvm::any_of(mma.users(), isReadLater))
-      for (Value *&accumulator : accumulators)
-        llvm::cast<CallInst>(accumulator = distinctCopy(accumulator))->setConvergent();
-    return accumulators;
+    return form.saturates() ? addSaturating(ir, accumulators, addends)
+                            : recode(ir, accumulators, encoding, {});
   }
 
   /// gfx90a's dot product flushes f16 subnormals.
