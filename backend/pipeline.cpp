@@ -52,7 +52,7 @@ constexpr Pass passes[] = {
     {"barriers", expandBarriers},
     {"leader-atomics", spareLeaderAtomics},
     {"progress", ensureProgress},
-    {"bulk-copies", matrix::shareBulkCopies, matrix::hasCopies},
+    {"bulk-copies", shareBulkCopies, matrix::hasCopies},
     {"shared-order", orderSharedAccesses},
 
     // Matrices.

@@ -44,6 +44,9 @@ void spareLeaderAtomics(Job &job);
 /// Lets the lanes of a wave wait for each other, where they may need to. Sets Job::progressReason.
 void ensureProgress(Job &job);
 
+/// Has all the lanes that it can find help with each bulk copy.
+void shareBulkCopies(Job &job);
+
 /// Keeps the shared-memory accesses of a converged warp in program order across its lanes.
 void orderSharedAccesses(Job &job);
 

@@ -14,9 +14,6 @@ bool hasCopies(const Job &job);
 
 // Asynchronous instructions, before the passes for barriers and progress.
 
-/// Has all the lanes that it can find help with each bulk copy. Needs no matrix instruction.
-void shareBulkCopies(Job &job);
-
 /// Lets the loads of `cp.async` stay in flight during a loop's work. Needs no matrix instruction.
 void overlapCopies(Job &job);
 

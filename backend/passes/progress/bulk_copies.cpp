@@ -11,20 +11,22 @@
 // lane scheduler, where all lanes join after each piece.
 #include "backend/builders/mbarrier.h"
 #include "backend/core/utilities.h"
-#include "backend/passes/matrix/flow/flow.h"
-#include "backend/passes/matrix/matrix_passes.h"
+#include "backend/passes/passes.h"
 #include "backend/passes/progress/scheduler.h"
 #include "backend/passes/uniformity.h"
 #include "backend/placeholders/copies.h"
 
 #include <llvm/ADT/MapVector.h>
+#include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/ADT/SetVector.h>
+#include <llvm/Analysis/CFG.h>
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/PostDominators.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 #include <llvm/Transforms/Utils/SSAUpdater.h>
 
-namespace backend::matrix {
+namespace backend {
 
 using llvm::BasicBlock;
 using llvm::CallInst;
@@ -73,17 +75,21 @@ Blocks blocksBetween(BasicBlock *fork, BasicBlock *join) {
 
 /// Lanes often join at the head of the loop that waits for the copy.
 void addPreheaders(llvm::Function &function) {
-  Flow flow(function);
-  for (llvm::Loop *loop : flow.loops.getLoopsInPreorder())
+  llvm::DominatorTree dominators(function);
+  llvm::LoopInfo loops(dominators);
+  for (llvm::Loop *loop : loops.getLoopsInPreorder())
     if (!loop->getLoopPreheader())
-      llvm::InsertPreheaderForLoop(loop, &flow.dominators, &flow.loops, nullptr, false);
+      llvm::InsertPreheaderForLoop(loop, &dominators, &loops, nullptr, false);
 }
 
 class Mover {
 public:
   Mover(const Job &job, llvm::Function &function)
-      : flow(function), postDominators(function), uniformity(job, function),
-        isReducible(flow.isReducible()) {}
+      : dominators(function), loops(dominators), postDominators(function),
+        uniformity(job, function) {
+    llvm::ReversePostOrderTraversal<llvm::Function *> order(&function);
+    isReducible = !llvm::containsIrreducibleCFG<BasicBlock *>(order, loops);
+  }
 
   /// Gives those that have stayed.
   llvm::SmallVector<CallInst *> moveAll(llvm::ArrayRef<CallInst *> copies) const {
@@ -105,7 +111,7 @@ public:
       Blocks blocks = blocksBetween(fork, joinOf(fork));
       if (blocks.empty() || llvm::any_of(blocks, [&](const BasicBlock *block) {
             return planOf.contains(block) || mayMeetOthers(block) ||
-                   !flow.dominators.properlyDominates(fork, block);
+                   !dominators.properlyDominates(fork, block);
           }))
         continue;
       planOf[fork] = plans.size();
@@ -145,18 +151,18 @@ private:
   }
 
   bool canMove(const CallInst &copy) const {
-    return isReducible && flow.dominators.isReachableFromEntry(copy.getParent());
+    return isReducible && dominators.isReachableFromEntry(copy.getParent());
   }
   BasicBlock *dominatorOf(BasicBlock *block) const {
-    const llvm::DomTreeNode *node = flow.dominators[block]->getIDom();
+    const llvm::DomTreeNode *node = dominators[block]->getIDom();
     return node ? node->getBlock() : nullptr;
   }
   BasicBlock *joinOf(BasicBlock *fork) const { return postDominators[fork]->getIDom()->getBlock(); }
 
   bool beginsWait(const BasicBlock *header) const {
     auto polls = [](const Instruction &each) { return mayWait(each) || each.isAtomic(); };
-    return flow.loops.isLoopHeader(header) &&
-           llvm::any_of(flow.loops.getLoopFor(header)->blocks(),
+    return loops.isLoopHeader(header) &&
+           llvm::any_of(loops.getLoopFor(header)->blocks(),
                         [&](const BasicBlock *block) { return llvm::any_of(*block, polls); });
   }
 
@@ -164,7 +170,7 @@ private:
     BasicBlock *fork = dominatorOf(home);
     for (size_t steps = 0; fork && steps < farthestMove; ++steps, fork = dominatorOf(fork))
       if (uniformity.ofBranch(*fork) == UniformIn::None && joinOf(fork) &&
-          !flow.dominators.dominates(joinOf(fork), home))
+          !dominators.dominates(joinOf(fork), home))
         return fork;
     return nullptr;
   }
@@ -173,7 +179,7 @@ private:
   bool othersComeSoon(BasicBlock *fork, BasicBlock *home, BasicBlock *join) const {
     Blocks blocks = blocksBetween(fork, join);
     return !blocks.empty() && llvm::none_of(blocks, [&](const BasicBlock *block) {
-      return !flow.dominators.dominates(block, home) && (mayMeetOthers(block) || beginsWait(block));
+      return !dominators.dominates(block, home) && (mayMeetOthers(block) || beginsWait(block));
     });
   }
 
@@ -182,21 +188,21 @@ private:
     BasicBlock *home = copy.getParent(), *join = nullptr;
     if (std::any_of(copy.getIterator(), home->end(), mayWait))
       return nullptr;
-    const llvm::Loop *loop = flow.loops.getLoopFor(home);
+    const llvm::Loop *loop = loops.getLoopFor(home);
     Blocks reached(llvm::from_range, llvm::successors(home));
     for (const llvm::DomTreeNode *node = postDominators[home]->getIDom(); node && node->getBlock();
          node = node->getIDom()) {
       BasicBlock *goal = node->getBlock();
       for (size_t next = 0; next < reached.size(); ++next) {
         BasicBlock *block = reached[next];
-        if (next == farthestMove || flow.loops.getLoopFor(block) != loop ||
-            flow.loops.isLoopHeader(block) || (block != goal && llvm::any_of(*block, mayWait)))
+        if (next == farthestMove || loops.getLoopFor(block) != loop || loops.isLoopHeader(block) ||
+            (block != goal && llvm::any_of(*block, mayWait)))
           return join;
         if (block != goal)
           reached.insert_range(llvm::successors(block));
       }
       BasicBlock *fork = dominatorOf(goal);
-      if (!flow.dominators.properlyDominates(fork, home))
+      if (!dominators.properlyDominates(fork, home))
         continue;
       if (!othersComeSoon(fork, home, goal))
         return join;
@@ -206,7 +212,8 @@ private:
     return join;
   }
 
-  Flow flow;
+  llvm::DominatorTree dominators;
+  llvm::LoopInfo loops;
   llvm::PostDominatorTree postDominators;
   Uniformity uniformity;
   bool isReducible;
@@ -256,4 +263,4 @@ void shareBulkCopies(Job &job) {
   eraseUnusedPlaceholders(job.module);
 }
 
-} // namespace backend::matrix
+} // namespace backend
