@@ -24,6 +24,9 @@ inline constexpr llvm::StringLiteral madeByLeader = "ptx.leader";
 /// The attribute of a function in which a wave may sum its addends before one atomic add.
 inline constexpr llvm::StringLiteral maySumFloatAtomics = "ptx-may-sum-float-atomics";
 
+/// The attribute of a kernel whose scheduling barriers also hold after register allocation.
+inline constexpr llvm::StringLiteral keepsRegions = "ptx-keeps-regions";
+
 /// The zeros that a `cp.async` reads in place of its source.
 inline constexpr llvm::StringLiteral paddingName = "copy.zeros";
 

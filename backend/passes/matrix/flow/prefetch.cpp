@@ -9,6 +9,7 @@
 #include "backend/passes/matrix/flow/hoister.h"
 #include "backend/passes/matrix/layouts/units.h"
 #include "backend/passes/matrix/matrix_passes.h"
+#include "backend/placeholders/marks.h"
 #include "backend/target/occupancy.h"
 
 #include <llvm/IR/IntrinsicsAMDGPU.h>
@@ -23,7 +24,7 @@ using llvm::LoadInst;
 using Batch = llvm::SmallVector<LoadInst *>;
 
 /// Two batches are in registers at a time.
-constexpr unsigned batchBytes = 16 * 4;
+constexpr unsigned batchBytes = 6 * 4;
 
 bool hasOneWaveOnEachSimd(const Job &job) {
   unsigned lds = job.entry->getFnAttributeAsParsedInteger("amdgpu-lds-size") +
@@ -78,6 +79,7 @@ void prefetchOperands(Job &job) {
   if (job.options.optimizationLevel < 2 || job.target.waveSize == warpSize ||
       !wholeWaveOf(*job.entry) || !hasOneWaveOnEachSimd(job))
     return;
+  job.entry->addFnAttr(keepsRegions);
   for (llvm::BasicBlock &block : *job.entry)
     if (llvm::any_of(block, isUnitInstruction))
       for (const std::vector<Batch> &batches : findBatches(block))
