@@ -55,6 +55,8 @@ llvm::ArrayRef<Remedy> remedies() {
       // Without the phi at a loop's exit, a lane would read a scalar register's last value and not the
       // one with which it left the loop. This pass removes such phis.
       {"exit-phis", "SIFoldOperandsImpl::foldOperand, PR 203256", {AtPass{Instead, "opt-phis"}}},
+      {"phi-masks", "PhiLoweringHelper::getSaluInsertionAtEnd",
+       {AtPass{Before, "si-i1-copies", compareAfterPredicates}}},
       {"live-scc", "SIPreEmitPeephole::optimizeVccBranch, issue 215745",
        {AtPass{Before, "si-pre-emit-peephole", guardLiveScc}}},
       {"last-trap", "SIInstrInfo::insertSimulatedTrap, issue 208912",

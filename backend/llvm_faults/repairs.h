@@ -44,6 +44,9 @@ void revealOrs(llvm::MachineFunction &function);
 void guardLaneMoves(llvm::MachineFunction &function);
 void guardLiveScc(llvm::MachineFunction &function);
 
+// phi_masks.cpp
+void compareAfterPredicates(llvm::MachineFunction &function);
+
 // traps.cpp
 void endBlocksAfterTraps(llvm::MachineFunction &function);
 

@@ -246,6 +246,14 @@ class ControlFlow(RemedyTest):
         suite = "miscompiled/two_entry_loop.ptx"
         self.check_suite_needs("gfx942", suite, flag="--independent-progress=off")
 
+    def test_phi_masks(self):
+        body = """.reg .pred g; mov.u32 c, 0; mov.u32 b, %ctaid.x;
+            LOOP: add.u32 c, c, 1; setp.eq.u32 f, b, 0; ld.volatile.global.u32 a, [out];
+            and.b32 a, a, t; setp.lt.u32 g, a, 9; @f bra JOIN;
+            ld.volatile.global.u32 a, [out+4]; setp.lt.u32 g, a, 5;
+            JOIN: setp.lt.u32 f, c, t; @f bra LOOP; selp.u32 r, 1, 2, g;"""
+        self.check_needed("gfx1100", body, lambda t: 1 if t < 9 else 2, level="-O0")
+
     def test_live_scc(self):
         self.check_suite_needs("gfx942", "miscompiled/uniform_select.ptx")
 

@@ -1,4 +1,4 @@
-"""Random kernels whose results a model gives, from four generators. A seed names one kernel."""
+"""Random kernels whose results a model gives, from five generators. A seed names one kernel."""
 
 from __future__ import annotations
 
@@ -52,6 +52,14 @@ GENERATORS: dict[str, dict[Drawer, float]] = {
         control.draw_trap: 1,
         calls.draw_call: 0.8,
         waiting.draw_exchange: 0.3,
+    },
+    "predicates": FLOW
+    | {
+        values.draw_predicate: 6,
+        control.draw_early_comparison: 4,
+        control.draw_loop: 3,
+        values.draw_integer: 1,
+        values.draw_observation: 0.3,
     },
     "matrix": FLOW
     | {

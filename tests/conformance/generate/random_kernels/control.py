@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from generate.random_kernels.statement import Frame, Level, Site, Statement, Text, Threads
 from generate.random_kernels.values import (
@@ -13,6 +13,7 @@ from generate.random_kernels.values import (
     Observe,
     Operation,
     condition,
+    draw_predicate,
     operand,
     register,
 )
@@ -34,9 +35,11 @@ class If(Statement):
     condition: Condition
     then: list[Statement]
     otherwise: list[Statement]
+    between: list[Statement] = field(default_factory=list)  # the comparison and the branch
 
     def emit(self, text: Text, members: str) -> None:
         holds, other, join = self.condition.test(text), text.label(), text.label()
+        text.emit(self.between, members)
         at = len(text.lines)
         text.add(f"@!{holds} bra {other};")
         for body, predicate, end in (
@@ -50,11 +53,13 @@ class If(Statement):
             text.add(end)
 
     def run(self, frame: Frame, threads: Threads) -> None:
-        for body, side in zip(self.bodies(), self.condition.split(frame, threads)):
+        sides = self.condition.split(frame, threads)
+        frame.run(self.between, threads)
+        for body, side in zip(self.bodies(), sides):
             frame.run(body, side)
 
     def bodies(self) -> list[list[Statement]]:
-        return [self.then, self.otherwise]
+        return [self.then, self.otherwise, self.between]
 
 
 def draw_if(site: Site) -> Statement | None:
@@ -63,6 +68,13 @@ def draw_if(site: Site) -> Statement | None:
     level = site.any_level()
     inner = site.inside(level)
     return If(level, condition(site, level), inner.body(), inner.body() if site.chance(0.4) else [])
+
+
+def draw_early_comparison(site: Site) -> Statement | None:
+    """A branch whose condition comes before those of other predicates."""
+    if isinstance(branch := draw_if(site), If):
+        branch.between = [draw_predicate(site) for _ in range(site.random.randint(1, 2))]
+    return branch
 
 
 def draw_select_and_branch(site: Site) -> Statement | None:

@@ -171,6 +171,16 @@ def draw_integer(site: Site) -> Statement:
     return _assign(site, ["b32", *INTEGERS])
 
 
+def draw_predicate(site: Site) -> Statement:
+    level = site.random.choice([Level.THREAD, Level(site.random.randint(0, site.level))])
+    logic = Operation(
+        f"{site.random.choice(['and', 'or', 'xor'])}.pred",
+        [operand(site, "pred", level) for _ in range(2)],
+    )
+    operation = logic if site.chance(0.3) else condition(site, level, ["b32", "b32", "b64", "f32"])
+    return Assign(register(site, "pred", level), "pred", operation)
+
+
 def draw_float(site: Site) -> Statement:
     return _assign(site, ["f32", "f32", *FLOAT_KINDS])
 
