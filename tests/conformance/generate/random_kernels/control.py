@@ -13,7 +13,6 @@ from generate.random_kernels.values import (
     Observe,
     Operation,
     condition,
-    draw_predicate,
     operand,
     register,
 )
@@ -71,10 +70,14 @@ def draw_if(site: Site) -> Statement | None:
 
 
 def draw_early_comparison(site: Site) -> Statement | None:
-    """A branch whose condition comes before those of other predicates."""
-    if isinstance(branch := draw_if(site), If):
-        branch.between = [draw_predicate(site) for _ in range(site.random.randint(1, 2))]
-    return branch
+    """A branch whose condition comes before a predicate that one side writes again."""
+    if site.depth >= MOST_DEPTH:
+        return None
+    level = site.random.choice([Level.BLOCK, site.any_level()])
+    flag = register(site, "pred", Level.THREAD)
+    first, second = (Assign(flag, "pred", condition(site, Level.THREAD)) for _ in range(2))
+    then = [*site.inside(level).draw(1), second]
+    return If(level, condition(site, level, ["b32"]), then, [], [first])
 
 
 def draw_select_and_branch(site: Site) -> Statement | None:
@@ -105,25 +108,36 @@ class Loop(Statement):
     stop: Condition | None
     second: list[Statement]
     narrows_members: bool
+    tests_at_end: bool  # and once before the loop, as compilers write it
 
     def emit(self, text: Text, members: str) -> None:
         left, goes_on, head, end = text.fresh("b32"), text.fresh("pred"), text.label(), text.label()
         mask = text.fresh("b32") if self.narrows_members else members
 
-        def leave_unless(predicate: str) -> None:
+        def leave_unless(predicate: str, otherwise: str = "") -> None:
             if self.narrows_members:
                 text.add(f"vote.sync.ballot.b32 {mask}, {predicate}, {mask};")
-            text.add(f"@!{predicate} bra {end};")
+            text.add(f"@{predicate} bra {otherwise};" if otherwise else f"@!{predicate} bra {end};")
 
         if self.narrows_members:
             text.add(f"mov.b32 {mask}, {members};")
-        text.add(f"and.b32 {left}, {self.count}, 3;\n{head}:\nsetp.ne.u32 {goes_on}, {left}, 0;")
+        test = f"setp.ne.u32 {goes_on}, {left}, 0;"
+        text.add(f"and.b32 {left}, {self.count}, 3;")
+        text.add(test if self.tests_at_end else f"{head}:\n{test}")
         leave_unless(goes_on)
+        if self.tests_at_end:
+            text.add(f"{head}:")
         text.emit(self.first, mask)
         if self.stop:
             leave_unless(self.stop.test(text))
         text.emit(self.second, mask)
-        text.add(f"sub.u32 {left}, {left}, 1;\nbra {head};\n{end}:")
+        text.add(f"sub.u32 {left}, {left}, 1;")
+        if self.tests_at_end:
+            text.add(test)
+            leave_unless(goes_on, head)
+        else:
+            text.add(f"bra {head};")
+        text.add(f"{end}:")
 
     def run(self, frame: Frame, threads: Threads) -> None:
         counts = list(frame[self.count])
@@ -147,7 +161,8 @@ def draw_loop(site: Site) -> Statement | None:
     )
     count = site.random.choice(["3", operand(site, "b32", level)])
     stop = condition(site, level) if site.chance(0.4) else None
-    return Loop(level, count, inner.body(), stop, inner.body() if stop else [], narrows)
+    first, second = inner.body(), inner.body() if stop else []
+    return Loop(level, count, first, stop, second, narrows, site.chance(0.6))
 
 
 @dataclass

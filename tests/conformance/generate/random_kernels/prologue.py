@@ -144,7 +144,7 @@ def _definitions(shape: Shape) -> list[tuple[str, str, str]]:
 
 
 def names(text: str, name: str) -> bool:
-    return re.search(rf"(?<![\w%.]){name}\b", text) is not None
+    return re.search(rf"{name}\b(?<![\w%.]{name})", text) is not None
 
 
 def with_prologue(text: Text, given: dict[str, str]) -> str:
