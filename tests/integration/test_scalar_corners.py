@@ -40,6 +40,16 @@ class Corners(ScalarKernelTest):
                   mov.b64 {a, r}, y;"""
         self.check(body, lambda t: 0x10001 * (t + t % 4 * 4 + 2) + 0x10000)
 
+    def test_pointer_passes_below_shared_memory_beside_a_test_of_a_space(self):
+        body = """.shared .align 4 .b32 s[64]; mov.u32 a, s; mad.lo.u32 b, t, 4, a;
+                  st.shared.u32 [b], 1; bar.sync 0;
+                  cvta.shared.u64 x, s; setp.lt.u32 f, t, 7; selp.b64 x, x, out, f;
+                  isspacep.shared f, x; mov.u32 r, 0; cvt.u64.u32 y, b;
+                  @f cvta.to.shared.u64 y, x; @f ld.shared.u32 r, [y];
+                  back: ld.shared.u32 c, [b]; add.u32 r, r, c; sub.u32 b, b, 4;
+                  setp.ge.u32 f, b, a; @f bra back;"""
+        self.check(body, lambda t: t + 1 + (t < 7))
+
     def test_short_constant_pointer_becomes_generic(self):
         body = """mov.u32 a, table; and.b32 b, t, 4; add.u32 a, a, b; cvt.u64.u32 x, a;
                   cvta.const.u64 x, x; ld.u32 r, [x];"""

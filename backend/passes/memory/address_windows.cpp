@@ -83,7 +83,6 @@ private:
 
   void visit(const Use &use, View view) {
     const User *user = use.getUser();
-    const APInt *mask = nullptr;
     if (isAccessThrough(use)) {
       truncatesGeneric |= view == Generic && isPointerIn(use, SharedSpace);
     } else if (const auto *comparison = dyn_cast<ICmpInst>(user)) {
@@ -94,11 +93,17 @@ private:
       isObserved |= view == Shared || convertsBack(*instruction->getModule());
     } else if (isa<AddrSpaceCastOperator>(user)) {
       reached.insert({user, isPointerIn(user, SharedSpace) ? Shared : Generic});
-    } else if (!distances.contains(user) &&
-               !(match(user, m_And(m_Value(), m_APInt(mask))) && mask->ult(leastSharedBias))) {
+    } else if (!losesAddress(*user)) {
       isObserved |= view == Shared && isa<MinMaxIntrinsic>(user);
       reached.insert({user, view});
     }
+  }
+
+  /// A distance, an alignment and a predicate such as `isspacep` are the same with any bias.
+  bool losesAddress(const User &user) const {
+    const APInt *mask = nullptr;
+    return distances.contains(&user) || user.getType()->isIntegerTy(1) ||
+           (match(&user, m_And(m_Value(), m_APInt(mask))) && mask->ult(leastSharedBias));
   }
 
   /// Whether a generic address that went through memory or a call can become a shared one again.
