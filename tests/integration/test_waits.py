@@ -60,3 +60,18 @@ class Waits(ScalarKernelTest):
         for sides in (f"@f bra B; {leave} B: {stay}", f"@!f bra B; {stay} B: {leave}"):
             module = ".shared .align 4 .b32 slots[64];"
             self.check(f"{start} {sides} end:", lambda t: -1 if t % 2 else t + 101, module)
+
+    def test_writers_exit_before_or_after_other_collectives(self):
+        start = """mov.u32 c, slots; mad.lo.u32 c, t, 4, c; add.u32 b, t, 100;
+            st.shared.u32 [c], 0; bar.sync 0; and.b32 a, t, 1; setp.eq.u32 f, a, 0;"""
+        write = "st.shared.u32 [c], b; membar.cta;"
+        stay = "bar.warp.sync -1; ld.shared.u32 r, [c+4]; bra join;"
+        rest = """join: ld.volatile.global.u32 a, [out]; and.b32 a, a, t; and.b32 a, a, 1;
+            setp.ne.u32 f, a, 0; @f exit; shfl.sync.bfly.b32 r, r, 0, 31, -1;"""
+        for leave in (
+            f"{write} bra join;",
+            f"shfl.sync.bfly.b32 b, b, 0, 31, 0xaaaaaaaa; {write} exit;",
+        ):
+            for sides in (f"@f bra B; {leave} B: {stay}", f"@!f bra B; {stay} B: {leave}"):
+                module = ".shared .align 4 .b32 slots[64];"
+                self.check(f"{start} {sides} {rest}", lambda t: -1 if t % 2 else t + 101, module)

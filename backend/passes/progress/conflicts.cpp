@@ -148,12 +148,46 @@ public:
 
   /// So does `bar.warp.sync`, for the lanes of its mask.
   std::optional<Conflict> findLastWritesInWarp(const Outlook &outlook) const {
-    return findExits(outlook, [&](const Event &event) {
+    auto waitsForExits = [&](const Event &event) {
       return event.has(Collective::WarpSync) && !hasMaskOfOneSide(event);
-    });
+    };
+    if (std::optional<Conflict> conflict = findExits(outlook, waitsForExits))
+      return conflict;
+    // Lanes with a collective ahead cannot run first, yet they may exit without reaching it.
+    auto waits = [&](const Sighting &sighting) {
+      return waitsForExits(*sighting.event) && (sighting.isApart || divergence.leaks);
+    };
+    for (const BasicBlock *waiter : successors(&branch))
+      if (any_of(walkFrom(waiter, std::mem_fn(&Event::needsWholeWarp)), waits) &&
+          any_of(successors(&branch), [&](const BasicBlock *other) {
+            return other != waiter && mayWriteAndExit(other);
+          }))
+        return Conflict{Conflict::Wait, &branch, false, lastWritesReason};
+    return std::nullopt;
   }
 
 private:
+  static constexpr const char *lastWritesReason =
+      "threads may write to memory and exit while others wait at a barrier";
+
+  /// Whether a side can do so without needing the rest of its warp.
+  bool mayWriteAndExit(const BasicBlock *first) const {
+    SetVector<PointerIntPair<const BasicBlock *, 1, bool>> visits; // with any write so far
+    visits.insert({first, false});
+    for (size_t next = 0; next < visits.size();) { // which grows meanwhile
+      auto [block, hasWritten] = visits[next++];
+      ArrayRef<Event> events = lockstep.eventsOf(block);
+      if (any_of(events, std::mem_fn(&Event::needsWholeWarp)))
+        continue;
+      hasWritten = hasWritten || any_of(events, std::mem_fn(&Event::writes));
+      if (hasWritten && isa<ReturnInst>(block->getTerminator()))
+        return true;
+      for (const BasicBlock *successor : successors(block))
+        visits.insert({successor, hasWritten});
+    }
+    return false;
+  }
+
   std::optional<Conflict> findExits(const Outlook &outlook, Stop waitsForExits) const {
     SetVector<BasicBlock *> firsts(succ_begin(&branch), succ_end(&branch));
     std::vector<ExitEdge> exits;
@@ -166,9 +200,7 @@ private:
     }
     if (exits.empty())
       return std::nullopt;
-    return Conflict{Conflict::Wait, &branch, false,
-                    "threads may write to memory and exit while others wait at a barrier",
-                    std::move(exits)};
+    return Conflict{Conflict::Wait, &branch, false, lastWritesReason, std::move(exits)};
   }
 
   bool provesNoSplit(const Event &event) const { return waveIsWarp && event.isAligned(); }
