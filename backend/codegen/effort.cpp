@@ -77,7 +77,6 @@ constexpr OptionalPass optionalPasses[] = {
     {"machine-latecleanup", 2},
     {"machinelicm", 2},
     {"postmisched", 2},
-    {"postra-machine-sink", 2},
     {"si-form-memory-clauses", 2},
     {"si-opt-vgpr-liverange", 2},
     {"si-peephole-sdwa", 2},

@@ -106,6 +106,9 @@ llvm::ArrayRef<Remedy> remedies() {
       {"true16", "SIInstrInfo::moveToVALUImpl", {Asked{"target/machine.cpp"}}},
       {"register-classes", "SIInstrInfo::moveToVALUImpl",
        {AtPass{Before, "finalize-isel", repairRegisterClasses}}},
+      // A copy lands behind a block's prologue, which may still claim to be its source's last reader.
+      {"sunk-copies", "PostRAMachineSinkingImpl::tryToSinkCopy",
+       {AtPass{Instead, "postra-machine-sink"}}},
       // LLVM would also swap the operands of a DPP instruction, of which only the first changes
       // lanes. So they are made after the last passes that swap.
       {"dpp", "GCNDPPCombine::combineDPPMov, PR 218393",

@@ -471,6 +471,10 @@ class Registers(RemedyTest):
 class Lanes(RemedyTest):
     SWAP = "mul.lo.u32 c, t, t; shfl.sync.bfly.b32 a, c, 1, 31, -1;"
 
+    def test_sunk_copies(self):
+        suite = write_suite([draw_kernel("control", 900224)], self.folder / "tangle")
+        self.check_suite_needs("gfx950", suite.ptx, flag="-O2")
+
     def test_dpp(self):
         body = "cvt.rn.f64.u32 x, a; add.rn.f64 x, x, x; cvt.rzi.u32.f64 r, x;"
         self.check_needed("gfx1201", self.SWAP + body, lambda t: 2 * (t ^ 1) ** 2)
