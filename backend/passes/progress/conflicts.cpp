@@ -154,15 +154,16 @@ public:
     if (std::optional<Conflict> conflict = findExits(outlook, waitsForExits))
       return conflict;
     // Lanes with a collective ahead cannot run first, yet they may exit without reaching it.
-    auto waits = [&](const Sighting &sighting) {
-      return waitsForExits(*sighting.event) && (sighting.isApart || divergence.leaks);
-    };
-    for (const BasicBlock *waiter : successors(&branch))
-      if (any_of(walkFrom(waiter, std::mem_fn(&Event::needsWholeWarp)), waits) &&
-          any_of(successors(&branch), [&](const BasicBlock *other) {
-            return other != waiter && mayWriteAndExit(other);
+    for (const BasicBlock *waiter : successors(&branch)) {
+      uint64_t awaited = 0;
+      for (const Sighting &sighting : walkFrom(waiter, std::mem_fn(&Event::needsWholeWarp)))
+        if (waitsForExits(*sighting.event) && (sighting.isApart || divergence.leaks))
+          awaited |= possibleLanes(*sighting.event);
+      if (awaited != 0 && any_of(successors(&branch), [&](const BasicBlock *other) {
+            return other != waiter && mayWriteAndExit(other, awaited);
           }))
         return Conflict{Conflict::Wait, &branch, false, lastWritesReason};
+    }
     return std::nullopt;
   }
 
@@ -170,14 +171,23 @@ private:
   static constexpr const char *lastWritesReason =
       "threads may write to memory and exit while others wait at a barrier";
 
-  /// Whether a side can do so without needing the rest of its warp.
-  bool mayWriteAndExit(const BasicBlock *first) const {
+  static uint64_t possibleLanes(const Event &event) {
+    const auto *mask =
+        event.masked().any() ? dyn_cast_or_null<ConstantInt>(maskOf(event)) : nullptr;
+    return mask ? mask->getZExtValue() : ~uint64_t{0};
+  }
+
+  /// Whether one of these lanes can do so without needing the rest of its warp.
+  bool mayWriteAndExit(const BasicBlock *first, uint64_t lanes) const {
+    auto stops = [&](const Event &event) {
+      return event.needsWholeWarp() || (possibleLanes(event) & lanes) == 0;
+    };
     SetVector<PointerIntPair<const BasicBlock *, 1, bool>> visits; // with any write so far
     visits.insert({first, false});
     for (size_t next = 0; next < visits.size();) { // which grows meanwhile
       auto [block, hasWritten] = visits[next++];
       ArrayRef<Event> events = lockstep.eventsOf(block);
-      if (any_of(events, std::mem_fn(&Event::needsWholeWarp)))
+      if (any_of(events, stops))
         continue;
       hasWritten = hasWritten || any_of(events, std::mem_fn(&Event::writes));
       if (hasWritten && isa<ReturnInst>(block->getTerminator()))
