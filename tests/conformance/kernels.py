@@ -32,7 +32,7 @@ from generate.random_kernels.reduction import reduce
 
 NVIDIA = [sys.executable, str(Path(__file__).resolve().parent / "executors/run_cuda.py"), "-O0"]
 SECONDS = 120  # for one compilation or run
-MOST_INSTRUCTIONS = 30_000_000
+MOST_INSTRUCTIONS = 150_000_000  # 512 threads that spin on locks have needed 32 million
 
 
 @dataclass
