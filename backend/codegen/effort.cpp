@@ -3,6 +3,7 @@
 // right code.
 #include "backend/codegen/effort.h"
 
+#include "backend/core/utilities.h"
 #include "backend/target/amdgpu.h"
 
 #include <llvm/ADT/PostOrderIterator.h>
@@ -108,11 +109,8 @@ bool isCrowded(const llvm::Function &function) {
     if (size > widestCountedWords)
       continue;
     size_t first = positions.lookup(value.getParent()), last = first;
-    for (const llvm::Use &use : value.uses()) {
-      const auto *user = llvm::cast<llvm::Instruction>(use.getUser());
-      const auto *phi = llvm::dyn_cast<llvm::PHINode>(user);
-      last = std::max(last, positions.lookup(phi ? phi->getIncomingBlock(use) : user->getParent()));
-    }
+    for (const llvm::Use &use : value.uses())
+      last = std::max(last, positions.lookup(siteOf(use)->getParent()));
     words[first] += static_cast<int64_t>(size);
     words[last] -= static_cast<int64_t>(size);
   }

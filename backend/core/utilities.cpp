@@ -101,4 +101,10 @@ llvm::LoadInst *markInvariant(llvm::LoadInst *load) {
   return load;
 }
 
+llvm::Instruction *siteOf(const llvm::Use &use) {
+  auto *user = llvm::cast<llvm::Instruction>(use.getUser());
+  auto *phi = llvm::dyn_cast<llvm::PHINode>(user);
+  return phi ? phi->getIncomingBlock(use)->getTerminator() : user;
+}
+
 } // namespace backend

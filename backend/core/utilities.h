@@ -27,6 +27,9 @@ void moveFrameSlots(llvm::BasicBlock &from, llvm::BasicBlock &entry);
 /// other function has a body.
 const llvm::Function *programCallee(const llvm::Instruction &instruction);
 
+/// The instruction before which `use` needs its value.
+llvm::Instruction *siteOf(const llvm::Use &use);
+
 const llvm::Value *withoutBitCasts(const llvm::Value *value);
 inline llvm::Value *withoutBitCasts(llvm::Value *value) {
   return const_cast<llvm::Value *>(withoutBitCasts(static_cast<const llvm::Value *>(value)));

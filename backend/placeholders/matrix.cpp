@@ -119,12 +119,6 @@ std::optional<Result> asResult(llvm::Value *value, llvm::StringRef name) {
   return Result{operation, unsigned(index->getZExtValue())};
 }
 
-llvm::Instruction *siteOf(const llvm::Use &use) {
-  auto *user = llvm::cast<llvm::Instruction>(use.getUser());
-  auto *phi = llvm::dyn_cast<llvm::PHINode>(user);
-  return phi ? phi->getIncomingBlock(use)->getTerminator() : user;
-}
-
 llvm::Value *asInteger(llvm::IRBuilderBase &ir, llvm::Value *value) {
   return ir.CreateBitCast(value, ir.getIntNTy(value->getType()->getPrimitiveSizeInBits()));
 }

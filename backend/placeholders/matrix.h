@@ -92,8 +92,6 @@ struct Result {
 };
 std::optional<Result> asResult(llvm::Value *value, llvm::StringRef name);
 
-/// The instruction before which `use` needs its value.
-llvm::Instruction *siteOf(const llvm::Use &use);
 /// The bits of a value, as an integer.
 llvm::Value *asInteger(llvm::IRBuilderBase &ir, llvm::Value *value);
 /// The bits of `words`, one after the other, as one value of `type`.

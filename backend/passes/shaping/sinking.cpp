@@ -5,6 +5,7 @@
 //     s += tile[0]; if (p) ...          a = tile[0]; if (p) ...
 //     s += tile[1]; if (q) ...          b = tile[1]; if (q) ...
 //     out = s                           out = s + a + b
+#include "backend/core/utilities.h"
 #include "backend/passes/passes.h"
 
 #include <llvm/ADT/IntEqClasses.h>
@@ -35,12 +36,6 @@ bool mayMove(const Instruction &instruction) {
 
 int64_t wordsOf(const Instruction &value) {
   return divideCeilSigned<int64_t>(value.getDataLayout().getTypeStoreSize(value.getType()), 4);
-}
-
-BasicBlock *blockOf(const Use &use) {
-  auto *user = cast<Instruction>(use.getUser());
-  const auto *phi = dyn_cast<PHINode>(user);
-  return phi ? phi->getIncomingBlock(use) : user->getParent();
 }
 
 /// Instructions of one block that feed each other, and so move together or not at all.
@@ -77,7 +72,7 @@ private:
     for (const Use &use : instruction.uses()) {
       BasicBlock *reader = goals.lookup(cast<Instruction>(use.getUser()));
       if (!reader)
-        reader = blockOf(use);
+        reader = siteOf(use)->getParent();
       if (reader == home || !positions.contains(reader))
         return nullptr;
       goal = goal ? dominators.findNearestCommonDominator(goal, reader) : reader;
@@ -92,7 +87,7 @@ private:
     auto [last, isNew] = lastReads.try_emplace(&value);
     if (isNew)
       for (const Use &use : value.uses())
-        last->second = std::max(last->second, positions.lookup(blockOf(use)));
+        last->second = std::max(last->second, positions.lookup(siteOf(use)->getParent()));
     const Loop *loop = loops.getLoopFor(block);
     return last->second >= positions.lookup(block) || (loop && !loop->contains(&value));
   }
