@@ -50,6 +50,18 @@ class Corners(ScalarKernelTest):
                   setp.ge.u32 f, b, a; @f bra back;"""
         self.check(body, lambda t: t + 1 + (t < 7))
 
+    def test_low_half_of_a_generic_address_is_the_shared_one(self):
+        start = """.shared .align 8 .b32 s[64]; mov.u32 a, s; mad.lo.u32 b, t, 4, a;
+                   st.shared.u32 [b], t; bar.sync 0;
+                   cvta.shared.u64 x, s; mad.wide.u32 x, t, 4, x;"""
+        hide = "st.volatile.global.u64 [out+8], x; ld.volatile.global.u64 x, [out+8];"
+        use = "cvt.u32.u64 c, x; ld.shared.u32 r, [c]; ld.u32 c, [x]; add.u32 r, r, c;"
+        walk = """back: ld.shared.u32 c, [b]; add.u32 r, r, c; sub.u32 b, b, 4;
+                  setp.ge.u32 f, b, a; @f bra back;"""
+        halves = "cvt.u32.u64 b, x; mad.lo.s32 a, t, -4, b;"
+        for body in (use + walk, hide + use + walk, use + halves + walk):
+            self.check(start + body, lambda t: 2 * t + t * (t + 1) // 2)
+
     def test_short_constant_pointer_becomes_generic(self):
         body = """mov.u32 a, table; and.b32 b, t, 4; add.u32 a, a, b; cvt.u64.u32 x, a;
                   cvta.const.u64 x, x; ld.u32 r, [x];"""

@@ -8,7 +8,8 @@
 // - Local: the bias is added where a pointer becomes an integer, and taken off on the way back.
 //   Most accesses use recovered pointers, which never go that way.
 // - Shared: the bias is added to each variable, and taken off at each access. That may cost an
-//   addition, so a kernel that never looks at an address gets no bias.
+//   addition, so a kernel that never looks at an address gets no bias. Generic addresses carry it
+//   too, as some programs take their low half for the shared address.
 //
 // A generic address is the window's start plus the *signed* offset, so that it too may pass below.
 #include "backend/passes/memory/address_windows.h"
@@ -19,6 +20,7 @@
 #include <llvm/ADT/SetVector.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/IR/ReplaceConstant.h>
 
@@ -38,6 +40,11 @@ bool isPointerIn(const Value *value, AddressSpace space) {
   return value->getType()->isPointerTy() && value->getType()->getPointerAddressSpace() == space;
 }
 
+bool anyInstruction(const Module &module, function_ref<bool(const Instruction &)> holds) {
+  return any_of(module,
+                [&](const Function &function) { return any_of(instructions(function), holds); });
+}
+
 /// Whether the hardware is given the operand as an address.
 bool isAccessThrough(const Use &use) {
   const User *user = use.getUser();
@@ -46,7 +53,8 @@ bool isAccessThrough(const Use &use) {
   if (isa<LoadInst, AtomicRMWInst, AtomicCmpXchgInst>(user))
     return use.getOperandNo() == 0;
   const auto *intrinsic = dyn_cast<IntrinsicInst>(user);
-  return intrinsic && intrinsic->mayReadOrWriteMemory() && use->getType()->isPointerTy();
+  return intrinsic && intrinsic->mayReadOrWriteMemory() && intrinsic->isArgOperand(&use) &&
+         use->getType()->isPointerTy();
 }
 
 /// Follows the addresses of the shared variables, to see whether a bias would make a difference.
@@ -61,12 +69,11 @@ public:
           reached.contains({difference->getOperand(1), view}))
         distances.insert(value);
     reached.clear();
-    isObserved = truncatesGeneric = false;
+    isObserved = false;
     follow(variables);
   }
 
-  /// Some programs take a generic address's low half for the shared one, which allows no bias.
-  bool wantBias() const { return isObserved && !truncatesGeneric; }
+  bool wantBias() const { return isObserved; }
 
 private:
   enum View : unsigned { Shared, Generic };
@@ -83,9 +90,9 @@ private:
 
   void visit(const Use &use, View view) {
     const User *user = use.getUser();
-    if (isAccessThrough(use)) {
-      truncatesGeneric |= view == Generic && isPointerIn(use, SharedSpace);
-    } else if (const auto *comparison = dyn_cast<ICmpInst>(user)) {
+    if (isAccessThrough(use))
+      return;
+    if (const auto *comparison = dyn_cast<ICmpInst>(user)) {
       bool bothAreAddresses = reached.contains({user->getOperand(1 - use.getOperandNo()), view});
       isObserved |= view == Shared && !(comparison->isEquality() && bothAreAddresses);
     } else if (const auto *instruction = dyn_cast<Instruction>(user);
@@ -95,7 +102,7 @@ private:
       reached.insert({user, isPointerIn(user, SharedSpace) ? Shared : Generic});
     } else if (!losesAddress(*user)) {
       isObserved |= view == Shared && isa<MinMaxIntrinsic>(user);
-      reached.insert({user, view});
+      reached.insert({user, user->getType()->isIntegerTy(32) ? Shared : view});
     }
   }
 
@@ -109,10 +116,8 @@ private:
   /// Whether a generic address that went through memory or a call can become a shared one again.
   bool convertsBack(const Module &module) {
     if (!hasCastToShared)
-      hasCastToShared = any_of(module, [](const Function &function) {
-        return any_of(instructions(function), [](const Instruction &instruction) {
-          return isa<AddrSpaceCastInst>(instruction) && isPointerIn(&instruction, SharedSpace);
-        });
+      hasCastToShared = anyInstruction(module, [](const Instruction &instruction) {
+        return isa<AddrSpaceCastInst>(instruction) && isPointerIn(&instruction, SharedSpace);
       });
     return *hasCastToShared;
   }
@@ -121,7 +126,6 @@ private:
   DenseSet<const Value *> distances;
   std::optional<bool> hasCastToShared;
   bool isObserved = false;
-  bool truncatesGeneric = false;
 };
 
 /// Adds the bias to the variables, and returns it.
@@ -145,19 +149,18 @@ uint32_t raiseSharedVariables(Module &module) {
 }
 
 Value *plus(IRBuilderBase &ir, Value *number, int64_t amount) {
-  return amount == 0 ? number
-                     : ir.CreateAdd(number, ConstantInt::getSigned(number->getType(), amount));
+  return ir.CreateAdd(number, ConstantInt::getSigned(number->getType(), amount));
 }
 
 /// LLVM's own conversion takes the offset as unsigned, and -1 for a null pointer.
-Value *toGeneric(IRBuilderBase &ir, Value *pointer, uint32_t bias) {
+Value *toGeneric(IRBuilderBase &ir, Value *pointer) {
   constexpr uint32_t anchorOffset = 16; // any address that is no null pointer
   Value *anchor = ir.CreateIntToPtr(ir.getInt32(anchorOffset), pointer->getType());
   // dropUnusedInputs looks for the instruction, so it must not fold into a constant.
   if (isPointerIn(pointer, PrivateSpace))
     anchor = opaqueCopy(ir, anchor, 's', /*hasSideEffects=*/false);
   Value *genericAnchor = ir.Insert(new AddrSpaceCastInst(anchor, ir.getPtrTy()));
-  Value *offset = plus(ir, ir.CreatePtrToInt(pointer, ir.getInt32Ty()), -int64_t{bias});
+  Value *offset = ir.CreatePtrToInt(pointer, ir.getInt32Ty());
   Value *start =
       plus(ir, ir.CreatePtrToInt(genericAnchor, ir.getInt64Ty()), -int64_t{anchorOffset});
   return ir.CreateIntToPtr(ir.CreateAdd(start, ir.CreateSExt(offset, ir.getInt64Ty())),
@@ -172,7 +175,7 @@ bool isWithinFrameSlot(const Value *pointer, const DataLayout &layout) {
 }
 
 /// What takes the place of a cast, or null if it is right as it stands.
-Value *expandCast(IRBuilderBase &ir, CastInst &cast, uint32_t sharedBias) {
+Value *expandCast(IRBuilderBase &ir, CastInst &cast) {
   Value *source = cast.getOperand(0);
   if (isa<PtrToIntInst>(cast) && isPointerIn(source, PrivateSpace))
     return plus(ir, ir.Insert(cast.clone()), localBias);
@@ -181,34 +184,50 @@ Value *expandCast(IRBuilderBase &ir, CastInst &cast, uint32_t sharedBias) {
   if (!isa<AddrSpaceCastInst>(cast))
     return nullptr;
   if (isPointerIn(source, SharedSpace))
-    return toGeneric(ir, source, sharedBias);
+    return toGeneric(ir, source);
   if (isPointerIn(source, PrivateSpace))
-    return isWithinFrameSlot(source, cast.getDataLayout()) ? nullptr : toGeneric(ir, source, 0);
+    return isWithinFrameSlot(source, cast.getDataLayout()) ? nullptr : toGeneric(ir, source);
   if (isPointerIn(&cast, SharedSpace))
-    return ir.CreateIntToPtr(plus(ir, ir.CreatePtrToInt(source, ir.getInt32Ty()), sharedBias),
-                             cast.getType());
+    return ir.CreateIntToPtr(ir.CreatePtrToInt(source, ir.getInt32Ty()), cast.getType());
   return nullptr;
+}
+
+bool makesSharedGeneric(const Instruction &instruction) {
+  return isa<AddrSpaceCastInst>(instruction) &&
+         isPointerIn(instruction.getOperand(0), SharedSpace) && !instruction.use_empty();
+}
+
+void takeBiasOffAccesses(Module &module, uint32_t bias) {
+  bool hasGeneric = anyInstruction(module, makesSharedGeneric);
+  for (Function &function : module)
+    for (Instruction &instruction : instructions(function))
+      for (Use &use : instruction.operands()) {
+        bool isGeneric = hasGeneric && isPointerIn(use, FlatSpace);
+        if (!(isGeneric || isPointerIn(use, SharedSpace)) || !isAccessThrough(use))
+          continue;
+        IRBuilder<> ir(&instruction);
+        Value *step = ir.getInt32(-bias);
+        if (isGeneric)
+          step = ir.CreateSelect(ir.CreateIntrinsic(Intrinsic::amdgcn_is_shared, {}, {use}), step,
+                                 ir.getInt32(0));
+        use.set(ir.CreatePtrAdd(use, step));
+      }
 }
 
 } // namespace
 
 void raiseAddressWindows(Job &job) {
-  uint32_t sharedBias = raiseSharedVariables(job.module);
+  if (uint32_t bias = raiseSharedVariables(job.module))
+    takeBiasOffAccesses(job.module, bias);
   for (Function *function : definedFunctions(job.module))
-    for (Instruction &instruction : make_early_inc_range(instructions(*function))) {
+    for (Instruction &instruction : make_early_inc_range(instructions(*function)))
       if (auto *cast = dyn_cast<CastInst>(&instruction)) {
         IRBuilder<> ir(cast);
-        if (Value *expanded = expandCast(ir, *cast, sharedBias)) {
+        if (Value *expanded = expandCast(ir, *cast)) {
           cast->replaceAllUsesWith(expanded);
           cast->eraseFromParent();
         }
-      } else if (sharedBias != 0) {
-        IRBuilder<> ir(&instruction);
-        for (Use &use : instruction.operands())
-          if (isPointerIn(use, SharedSpace) && isAccessThrough(use))
-            use.set(ir.CreatePtrAdd(use, ir.getInt32(-sharedBias)));
       }
-    }
 }
 
 } // namespace backend
