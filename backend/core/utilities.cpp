@@ -2,6 +2,9 @@
 
 #include "backend/target/machine.h"
 
+#include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/Analysis/CFG.h>
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Passes/PassBuilder.h>
@@ -80,6 +83,11 @@ const llvm::Function *programCallee(const llvm::Instruction &instruction) {
   const auto *call = llvm::dyn_cast<llvm::CallInst>(&instruction);
   const llvm::Function *callee = call ? call->getCalledFunction() : nullptr;
   return callee && !callee->isDeclaration() ? callee : nullptr;
+}
+
+bool isReducible(llvm::Function &function, const llvm::LoopInfo &loops) {
+  llvm::ReversePostOrderTraversal<llvm::Function *> order(&function);
+  return !llvm::containsIrreducibleCFG<llvm::BasicBlock *>(order, loops);
 }
 
 const llvm::Value *withoutBitCasts(const llvm::Value *value) {

@@ -7,6 +7,10 @@
 #include <llvm/IR/Function.h>
 #include <llvm/IR/IRBuilder.h>
 
+namespace llvm {
+class LoopInfo;
+} // namespace llvm
+
 namespace backend {
 
 /// Runs LLVM's function passes, spelled as for `opt -passes`, on some functions. Returns whether
@@ -29,6 +33,9 @@ const llvm::Function *programCallee(const llvm::Instruction &instruction);
 
 /// The instruction before which `use` needs its value.
 llvm::Instruction *siteOf(const llvm::Use &use);
+
+/// Whether every loop has one entry.
+bool isReducible(llvm::Function &function, const llvm::LoopInfo &loops);
 
 const llvm::Value *withoutBitCasts(const llvm::Value *value);
 inline llvm::Value *withoutBitCasts(llvm::Value *value) {

@@ -17,9 +17,7 @@
 #include "backend/placeholders/copies.h"
 
 #include <llvm/ADT/MapVector.h>
-#include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/ADT/SetVector.h>
-#include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/PostDominators.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
@@ -86,10 +84,7 @@ class Mover {
 public:
   Mover(const Job &job, llvm::Function &function)
       : dominators(function), loops(dominators), postDominators(function),
-        uniformity(job, function) {
-    llvm::ReversePostOrderTraversal<llvm::Function *> order(&function);
-    isReducible = !llvm::containsIrreducibleCFG<BasicBlock *>(order, loops);
-  }
+        uniformity(job, function), isReducible(backend::isReducible(function, loops)) {}
 
   /// Gives those that have stayed.
   llvm::SmallVector<CallInst *> moveAll(llvm::ArrayRef<CallInst *> copies) const {

@@ -389,7 +389,7 @@ private:
 
 void overlapCopiesIn(const Job &job, llvm::Function &function) {
   Flow flow(function);
-  if (flow.loops.empty() || !flow.isReducible())
+  if (flow.loops.empty() || !isReducible(function, flow.loops))
     return;
   Uniformity uniformity(job, function);
   std::vector<Run> deferred;

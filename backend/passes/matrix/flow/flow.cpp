@@ -3,9 +3,7 @@
 #include "backend/passes/matrix/matrix_passes.h"
 #include "backend/placeholders/placeholder.h"
 
-#include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/ADT/SetVector.h>
-#include <llvm/Analysis/CFG.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Transforms/Utils/Local.h>
 
@@ -84,11 +82,6 @@ bool Flow::isWhole(const BasicBlock *block) {
 bool Flow::isUniform(const llvm::Value *value) {
   const auto *instruction = llvm::dyn_cast<Instruction>(value);
   return instruction ? instruction->hasMetadata(uniformMark) : llvm::isa<llvm::Constant>(value);
-}
-
-bool Flow::isReducible() const {
-  llvm::ReversePostOrderTraversal<llvm::Function *> order(dominators.getRoot()->getParent());
-  return !llvm::containsIrreducibleCFG<BasicBlock *>(order, loops);
 }
 
 llvm::Instruction *Flow::hoisted(llvm::Instruction *site, ValueRange values) const {

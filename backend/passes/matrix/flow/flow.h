@@ -44,8 +44,6 @@ struct Flow {
 
   static bool isWhole(const llvm::BasicBlock *block);
   static bool isUniform(const llvm::Value *value);
-  /// Whether every loop has one entry.
-  bool isReducible() const;
   /// Where to compute something of `values` with a whole team: before `site`, or before as many of
   /// the loops around it as possible.
   llvm::Instruction *hoisted(llvm::Instruction *site, ValueRange values) const;

@@ -1,4 +1,5 @@
 // The first two passes: the shape of the loops, and the marks that flow.h describes.
+#include "backend/core/utilities.h"
 #include "backend/passes/matrix/flow/convergence.h"
 #include "backend/passes/matrix/flow/flow.h"
 #include "backend/passes/matrix/flow/whole_waves.h"
@@ -19,7 +20,8 @@ bool canUseUnit(const Job &job, llvm::Function &function, const Flow &flow) {
       llvm::none_of(operationsIn(function, mmaName), hasPlan))
     return false;
   // Only a kernel can wake lanes, and only loops with one entry can be linearized.
-  return job.target.waveSize == warpSize || (&function == job.entry && flow.isReducible());
+  return job.target.waveSize == warpSize ||
+         (&function == job.entry && isReducible(function, flow.loops));
 }
 
 WholeWave chooseWholeWave(const Job &job, llvm::Function &kernel, const BlockSet &split) {
