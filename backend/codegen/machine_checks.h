@@ -20,6 +20,9 @@ void checkOrdering(llvm::MachineFunction &function);
 /// No instructions meet in one of the hardware's hazards that LLVM does not know.
 void checkHazards(llvm::MachineFunction &function);
 
+/// Goes right after register allocation. No spill or copy precedes the end of a divergent branch.
+void checkJoins(llvm::MachineFunction &function);
+
 /// Fails the kernel, with the broken rule and the instruction.
 void reportBrokenRule(const llvm::MachineInstr &instruction, const llvm::Twine &rule);
 

@@ -4,6 +4,7 @@
 
 #include <llvm/ADT/Sequence.h>
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/CodeGen/LiveIntervals.h>
 #include <llvm/CodeGen/MachineFunctionPass.h>
 
 namespace backend {
@@ -27,10 +28,33 @@ struct MachinePass : llvm::MachineFunctionPass {
   MachinePassBody body;
 };
 
+struct IntervalPass : llvm::MachineFunctionPass {
+  static inline char id = 0;
+  IntervalPass(llvm::StringRef name, IntervalPassBody body)
+      : MachineFunctionPass(id), name(name), body(body) {}
+
+  llvm::StringRef getPassName() const override { return name; }
+  void getAnalysisUsage(llvm::AnalysisUsage &usage) const override {
+    usage.addRequired<llvm::LiveIntervalsWrapperPass>().setPreservesAll();
+    MachineFunctionPass::getAnalysisUsage(usage);
+  }
+  bool runOnMachineFunction(llvm::MachineFunction &function) override {
+    body(function, getAnalysis<llvm::LiveIntervalsWrapperPass>().getLIS());
+    return true;
+  }
+
+  llvm::StringRef name;
+  IntervalPassBody body;
+};
+
 } // namespace
 
 llvm::Pass *createMachinePass(llvm::StringRef name, MachinePassBody body) {
   return new MachinePass(name, body);
+}
+
+llvm::Pass *createMachinePass(llvm::StringRef name, IntervalPassBody body) {
+  return new IntervalPass(name, body);
 }
 
 // After its generic instructions, LLVM numbers a target's pseudo-instructions by name.
@@ -83,6 +107,18 @@ bool isVectorRegister(const llvm::MachineOperand &operand) {
                                               ? registers.getRegClass(operand.getReg())
                                               : info.getPhysRegBaseClass(operand.getReg());
   return kind && info.isDivergentRegClass(kind);
+}
+
+bool rejoinsLanes(const MachineInstr &instruction) {
+  // With a constant, it begins a copy of all lanes.
+  if (instruction.isTerminator() || !nameStartsWith(instruction, {"S_OR_B", "S_OR_SAVEEXEC_"}) ||
+      instruction.getOperand(1).isImm())
+    return false;
+  const llvm::TargetRegisterInfo &info = *instruction.getMF()->getSubtarget().getRegisterInfo();
+  return llvm::any_of(instruction.all_defs(), [&](const llvm::MachineOperand &result) {
+    return result.getReg().isPhysical() &&
+           llvm::StringRef(info.getName(result.getReg())).starts_with("EXEC");
+  });
 }
 
 llvm::SmallVector<llvm::StringRef> assemblyLines(const MachineInstr &instruction) {

@@ -11,14 +11,18 @@
 #include <llvm/CodeGen/TargetSubtargetInfo.h>
 
 namespace llvm {
+class LiveIntervals;
 class Pass;
 } // namespace llvm
 
 namespace backend {
 
 using MachinePassBody = void (*)(llvm::MachineFunction &);
+/// Runs shortly before register allocation, and must keep the intervals and the blocks valid.
+using IntervalPassBody = void (*)(llvm::MachineFunction &, llvm::LiveIntervals &);
 
 llvm::Pass *createMachinePass(llvm::StringRef name, MachinePassBody body);
+llvm::Pass *createMachinePass(llvm::StringRef name, IntervalPassBody body);
 
 /// The instruction that stands for all encodings, such as S_NOP. An unknown name is fatal.
 const llvm::MCInstrDesc &instructionNamed(const llvm::MachineFunction &function,
@@ -39,6 +43,9 @@ unsigned generationOf(const llvm::MachineFunction &function);
 
 /// A VGPR or AGPR, virtual or physical.
 bool isVectorRegister(const llvm::MachineOperand &operand);
+
+/// Whether it is the first instruction of an `else`, or the first after a divergent branch or loop.
+bool rejoinsLanes(const llvm::MachineInstr &instruction);
 
 /// The instructions of an inline assembly statement, one for each line; none for anything else.
 llvm::SmallVector<llvm::StringRef> assemblyLines(const llvm::MachineInstr &instruction);

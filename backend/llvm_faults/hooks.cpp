@@ -35,6 +35,8 @@ struct IrRepair : llvm::FunctionPass {
 llvm::Pass *createRepair(const Remedy &remedy, const AtPass &hook) {
   if (const auto *body = std::get_if<MachinePassBody>(&hook.repair))
     return createMachinePass(remedy.name, *body);
+  if (const auto *body = std::get_if<IntervalPassBody>(&hook.repair))
+    return createMachinePass(remedy.name, *body);
   return new IrRepair(remedy.name, std::get<void (*)(llvm::Function &)>(hook.repair),
                       /*keepsBlocks=*/hook.pass != "structurizecfg");
 }

@@ -84,10 +84,11 @@ void repairRegisterClasses(llvm::MachineFunction &function) {
 }
 
 // The address of a local array is computed just before its user, after registers are allocated.
-// That goes wrong for two kinds of user, so there the address gets a move of its own:
+// That goes wrong for three kinds of user, so there the address gets a move of its own:
 //
 //  - If the user reads SCC, as a uniform select does, the addition to the stack pointer overwrites
 //    it. LLVM does preserve SCC around a move.
+//  - If the user is an addition, LLVM splits or regroups it, which changes its carry.
 //  - If a kernel's scratch access is too far into the frame for its offset field, and no SGPR is
 //    free, LLVM takes a VGPR and forgets the offset that the access had.
 void separateFrameAddresses(llvm::MachineFunction &function) {
@@ -100,7 +101,8 @@ void separateFrameAddresses(llvm::MachineFunction &function) {
       function.getFunction().getCallingConv() == llvm::CallingConv::AMDGPU_KERNEL &&
       frame.estimateStackSize(function) >= offsetLimit;
   auto isAtRisk = [&](const llvm::MachineInstr &user) {
-    return nameStartsWith(user, {"S_CSELECT_", "S_ADDC_", "S_SUBB_"}) ||
+    return nameStartsWith(user,
+                          {"S_CSELECT_", "S_ADDC_", "S_SUBB_", "S_ADD_U32", "V_ADD_CO_U32"}) ||
            (hasFarAccesses && nameStartsWith(user, {"SCRATCH_"}) &&
             nameOf(user).ends_with("_SADDR"));
   };

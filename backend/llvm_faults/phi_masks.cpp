@@ -13,12 +13,18 @@ namespace {
 
 using llvm::MachineInstr;
 
+bool givesPredicate(const MachineInstr &instruction) {
+  const llvm::MachineRegisterInfo &registers = instruction.getMF()->getRegInfo();
+  llvm::Register result = instruction.getOperand(0).getReg();
+  return result.isVirtual() && llvm::StringRef(registers.getTargetRegisterInfo()->getRegClassName(
+                                   registers.getRegClass(result))) == "VReg_1";
+}
+
 /// Whether a phi takes the result as a predicate. LLVM looks through the copy between the two.
 bool feedsPredicatePhi(const MachineInstr &instruction) {
   const llvm::MachineRegisterInfo &registers = instruction.getMF()->getRegInfo();
-  auto isPredicatePhi = [&](const MachineInstr &user) {
-    return user.isPHI() && llvm::StringRef(registers.getTargetRegisterInfo()->getRegClassName(
-                               registers.getRegClass(user.getOperand(0).getReg()))) == "VReg_1";
+  auto isPredicatePhi = [](const MachineInstr &user) {
+    return user.isPHI() && givesPredicate(user);
   };
   auto hasUser = [&](const MachineInstr &source, auto accepts) {
     return llvm::any_of(source.all_defs(), [&](const llvm::MachineOperand &result) {
@@ -55,6 +61,14 @@ void compareAfterPredicates(llvm::MachineFunction &function) {
     if (earlier && (hasLatePredicate || feedsPredicatePhi(*earlier)))
       compareAgain(*earlier, *branch);
   }
+}
+
+// LLVM makes a phi read a copy's source, though the copy may claim to be its last reader.
+void keepPredicatesAlive(llvm::MachineFunction &function) {
+  for (llvm::MachineBasicBlock &block : function)
+    for (MachineInstr &instruction : block)
+      if (instruction.isCopy() && givesPredicate(instruction))
+        function.getRegInfo().clearKillFlags(instruction.getOperand(1).getReg());
 }
 
 } // namespace backend

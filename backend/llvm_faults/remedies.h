@@ -10,6 +10,7 @@
 
 namespace llvm {
 class Function;
+class LiveIntervals;
 class MachineFunction;
 } // namespace llvm
 
@@ -26,7 +27,8 @@ struct AtPass {
   Position position;
   llvm::StringRef pass;
   /// None, instead of a pass, just leaves that out.
-  std::variant<std::monostate, void (*)(llvm::Function &), void (*)(llvm::MachineFunction &)>
+  std::variant<std::monostate, void (*)(llvm::Function &), void (*)(llvm::MachineFunction &),
+               void (*)(llvm::MachineFunction &, llvm::LiveIntervals &)>
       repair;
   bool isOnlyFromO2 = false; // LLVM has no such pass below
 };

@@ -4,6 +4,7 @@
 
 namespace llvm {
 class Function;
+class LiveIntervals;
 class MachineFunction;
 } // namespace llvm
 
@@ -21,6 +22,10 @@ void structurizeWithoutHoisting(llvm::Function &function);
 // scalar_loads.cpp
 void keepLoadsOffScalarCache(llvm::Function &function);
 void waitForScalarLoads(llvm::MachineFunction &function);
+
+// skipped_loads.cpp
+void markScalarLoads(llvm::MachineFunction &function);
+void unmarkScalarLoads(llvm::MachineFunction &function);
 
 // float_sums.cpp
 void disguiseFloatAdds(llvm::Function &function);
@@ -46,6 +51,14 @@ void guardLiveScc(llvm::MachineFunction &function);
 
 // phi_masks.cpp
 void compareAfterPredicates(llvm::MachineFunction &function);
+void keepPredicatesAlive(llvm::MachineFunction &function);
+
+// join_prologues.cpp
+void keepJoinPrologues(llvm::MachineFunction &function, llvm::LiveIntervals &intervals);
+
+// live_parts.cpp
+void defineMissingParts(llvm::MachineFunction &function, llvm::LiveIntervals &intervals);
+void splitLooseParts(llvm::MachineFunction &function, llvm::LiveIntervals &intervals);
 
 // traps.cpp
 void endBlocksAfterTraps(llvm::MachineFunction &function);

@@ -12,7 +12,6 @@ from scalar_kernel import KERNEL, ScalarKernelTest, words
 from support import COMPILER, CONFORMANCE, ROOT, SIMULATOR, SIX_TARGETS, SUITES, command_line
 
 # isort: split
-from generate.random_kernels import draw_kernel, write_suite
 from generate.random_programs import write_batch
 
 WORD = 2**32
@@ -178,8 +177,9 @@ class Hazards(RemedyTest):
         self.check_rule(["gfx1201"], "assembly that writes an SGPR", body)
 
     def test_merged_vcc(self):
-        suite = write_suite([draw_kernel("waiting", 5208)], self.folder / "locks")
-        self.check_suite_needs("gfx1201", suite.ptx, flag="-O1 --wavefront-size=64")
+        self.check_suite_needs(
+            "gfx1201", "miscompiled/merged_vcc.ptx", flag="-O1 --wavefront-size=64"
+        )
 
     def test_mfma_waits(self):
         body = """mov.b32 a, 0x3c003c00; ld.global.u32 b, [out]; and.b32 a, a, b;
@@ -254,8 +254,31 @@ class ControlFlow(RemedyTest):
             JOIN: setp.lt.u32 f, c, t; @f bra LOOP; selp.u32 r, 1, 2, g;"""
         self.check_needed("gfx1100", body, lambda t: 1 if t < 9 else 2, level="-O0")
 
+    def test_phi_kills(self):
+        self.check_suite_needs("gfx1030", "miscompiled/phi_kills.ptx", flag="-O0")
+
     def test_live_scc(self):
         self.check_suite_needs("gfx942", "miscompiled/uniform_select.ptx")
+
+    def test_inner_joins(self):
+        self.check_suite_needs("gfx942", "miscompiled/inner_joins.ptx", flag="-maxrregcount=48")
+
+    def test_join_prologues(self):
+        source = ROOT / "tests/integration/inputs/crowded_join.ptx"
+        flags = ["--offload-arch=gfx1100", "-maxrregcount=48", source, "-o", "k.hsaco"]
+        self.compile(*flags)
+        self.assertIn("not yet rejoined", self.compile(self.without, *flags, status=1).stderr)
+
+    def test_skipped_loads(self):
+        start = """mov.u32 c, %nctaid.y; sub.u32 c, c, 1; cvt.u64.u32 x, c; mov.u32 a, s;
+                   mad.lo.u32 a, t, 4, a; st.shared.u32 [a], t;"""
+        loads = "".join(
+            f"""xor.b32 b, t, {n}; setp.lt.u32 f, b, c; @!f bra skip{n};
+                ld.global.nc.u32 b, [x+{64 * n}]; st.shared.u32 [a], b; skip{n}:"""
+            for n in range(2)
+        )
+        body = start + loads + "bar.sync 0; ld.shared.u32 r, [a];"
+        self.check_needed("gfx942", body, lambda t: t, SHARED)
 
     def test_last_trap(self):
         self.check_suite_needs("gfx1100", "miscompiled/store_then_trap.ptx")
@@ -275,6 +298,23 @@ class ControlFlow(RemedyTest):
         body = """{ .param .b32 depth; .param .b32 back; st.param.b32 [depth], t;
                     call (back), pick, (depth); ld.param.b32 r, [back]; }"""
         self.check_needed("gfx942", body, lambda t: 1, module)
+
+    def test_carry_of_a_frame_address(self):
+        module = """.func (.param .b32 result) mark(.param .b64 at, .param .b32 number) {
+            .local .align 4 .b32 first[8]; .local .align 4 .b32 second[8];
+            .reg .b32 n, v; .reg .b64 p, q, to, step; .reg .pred f;
+            ld.param.u64 to, [at]; ld.param.u32 n, [number]; setp.eq.u32 f, n, 99;
+            @f call (v), mark, (to, 0);
+            cvta.local.u64 p, first; cvta.local.u64 q, second;
+            st.global.u64 [to+8], p; st.global.u64 [to+16], q;
+            DISTANCE; cvt.s64.s32 step, v;
+            add.s64 q, q, step; st.volatile.global.u64 [to+24], q;
+            ld.volatile.global.u64 q, [to+24]; ld.volatile.global.u64 p, [to+16];
+            sub.s64 q, q, p; shr.s64 q, q, 32; cvt.u32.u64 v, q;
+            st.param.b32 [result], v; ret; }"""
+        body = "call (r), mark, (out, t);"
+        for distance in ("mov.u32 v, -4", "mov.u32 v, %ctaid.x; sub.u32 v, v, 4", "not.b32 v, n"):
+            self.check(body, lambda t: -1, module.replace("DISTANCE", distance))
 
     def test_dynamic_stack(self):
         # Scaled by the wave size, these 512 bytes would be more than the whole stack.
@@ -472,8 +512,13 @@ class Lanes(RemedyTest):
     SWAP = "mul.lo.u32 c, t, t; shfl.sync.bfly.b32 a, c, 1, 31, -1;"
 
     def test_sunk_copies(self):
-        suite = write_suite([draw_kernel("control", 900224)], self.folder / "tangle")
-        self.check_suite_needs("gfx950", suite.ptx, flag="-O2")
+        self.check_suite_needs("gfx950", "miscompiled/sunk_copies.ptx", flag="-O2")
+
+    def test_loose_parts(self):
+        self.check_suite_needs("gfx942", "miscompiled/loose_parts.ptx", flag="-O2")
+
+    def test_live_parts(self):
+        self.check_suite_needs("gfx1201", "miscompiled/live_parts.ptx")
 
     def test_dpp(self):
         body = "cvt.rn.f64.u32 x, a; add.rn.f64 x, x, x; cvt.rzi.u32.f64 r, x;"
