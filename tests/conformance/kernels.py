@@ -30,7 +30,11 @@ from differential import BUILT, SIX_TARGETS
 from generate.random_kernels import GENERATORS, Kernel, draw_kernel, write_suite
 from generate.random_kernels.reduction import reduce
 
-NVIDIA = [sys.executable, str(Path(__file__).resolve().parent / "executors/run_cuda.py"), "-O0"]
+HERE = Path(__file__).resolve().parent
+NVIDIA = [sys.executable, str(HERE / "executors/run_cuda.py"), "-O0"]
+WITH_VARIANTS = HERE / "with_variants.py"
+# These bring a small kernel what large ones get by default: the slab, the scheduler and spills.
+RARE_FLAGS = ["--lds-limit=64", "--independent-progress=on", "-maxrregcount=48"]
 SECONDS = 120  # for one compilation or run
 MOST_INSTRUCTIONS = 150_000_000  # 512 threads that spin on locks have needed 32 million
 
@@ -40,9 +44,11 @@ class Way:
     arch: str
     flags: list[str]
     order: int
+    takes_variant: bool
 
     def __str__(self) -> str:
-        return shlex.join([self.arch, *self.flags, f"--seed={self.order}"])
+        helper = [WITH_VARIANTS.name] * self.takes_variant
+        return shlex.join([self.arch, *helper, *self.flags, f"--seed={self.order}"])
 
 
 def ways_of(kernel: Kernel, options: argparse.Namespace) -> list[Way]:
@@ -52,7 +58,9 @@ def ways_of(kernel: Kernel, options: argparse.Namespace) -> list[Way]:
         flags = [random.choice(["-O0", "-O1", "-O2", "-O3", "-O3", "-O3", "-O3"])]
         if arch.startswith("gfx1") and random.random() < 0.15:
             flags.append("--wavefront-size=64")
-        ways.append(Way(arch, flags + shlex.split(options.flags), random.randrange(8)))
+        flags += [each for each in RARE_FLAGS if random.random() < 0.05]
+        flags += shlex.split(options.flags)
+        ways.append(Way(arch, flags, random.randrange(8), random.random() < 0.1))
     return ways
 
 
@@ -63,7 +71,7 @@ def faults_of_run(suite: Suite, executor: list[str], module: Path) -> dict[str, 
 
 
 def fault_of(suite: Suite, way: Way, options: argparse.Namespace) -> str | None:
-    module = suite.ptx.with_suffix(".hsaco")
+    module = suite.ptx.with_suffix(".variant.hsaco" if way.takes_variant else ".hsaco")
     flags = [
         "--verify",
         "-w",
@@ -71,8 +79,12 @@ def fault_of(suite: Suite, way: Way, options: argparse.Namespace) -> str | None:
         f"--time-limit={SECONDS}",
         f"--reproducer-dir={module.parent}",
     ]
-    command = [options.ptx2hsaco, *flags, f"--offload-arch={way.arch}", *way.flags, suite.ptx]
-    done = subprocess.run([*command, "-o", module], capture_output=True, text=True, check=False)
+    command = [options.ptx2hsaco, *flags, f"--offload-arch={way.arch}", *way.flags]
+    if way.takes_variant:
+        command = [sys.executable, WITH_VARIANTS, suite.ptx, module, *command]
+    else:
+        command += [suite.ptx, "-o", module]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode:
         return "not compiled: " + done.stderr.partition("error: ")[2].partition("\n")[0]
     limits = [f"--seed={way.order}", f"--max-instructions={MOST_INSTRUCTIONS}"]

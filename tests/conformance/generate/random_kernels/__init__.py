@@ -1,4 +1,4 @@
-"""Random kernels whose results a model gives, from five generators. A seed names one kernel."""
+"""Random kernels whose results a model gives, from seven generators. A seed names one kernel."""
 
 from __future__ import annotations
 
@@ -10,9 +10,13 @@ from random import Random
 
 from corpus.suite import Builder, Launch, Outcome, Suite, scalar, source, updated
 from generate.random_kernels import (
+    banks,
+    bulk_copies,
     calls,
     collectives,
     control,
+    copies,
+    counters,
     matrices,
     pointers,
     prologue,
@@ -22,6 +26,7 @@ from generate.random_kernels import (
 from generate.random_kernels.statement import (
     ALL_LANES,
     WARP_SIZE,
+    WORD,
     Drawer,
     Level,
     Memory,
@@ -34,12 +39,17 @@ from generate.random_kernels.statement import (
 FLOW: dict[Drawer, float] = {
     values.draw_integer: 4,
     values.draw_observation: 1.5,
+    values.draw_crowd: 1,
     control.draw_if: 2,
+    control.draw_guarded: 1,
     control.draw_loop: 1,
     control.draw_graph: 0.5,
     control.draw_exit: 0.2,
-    control.draw_trap: 0.2,
+    control.draw_trap: 0.3,
     calls.draw_call: 0.3,
+    counters.draw_counter: 0.3,
+    pointers.draw_guarded_moves: 0.2,
+    calls.draw_allocation: 0.1,
 }
 # How often each generator draws each kind of statement.
 GENERATORS: dict[str, dict[Drawer, float]] = {
@@ -47,6 +57,7 @@ GENERATORS: dict[str, dict[Drawer, float]] = {
     | {
         partial(values.draw_chain, kinds=["b32"]): 2,
         partial(values.draw_chain, kinds=["b64"]): 1,
+        values.draw_masked_number: 0.5,
         control.draw_select_and_branch: 1.5,
         control.draw_graph: 1.5,
         control.draw_trap: 1,
@@ -77,16 +88,39 @@ GENERATORS: dict[str, dict[Drawer, float]] = {
         waiting.draw_exchange: 3,
         waiting.draw_hand_over: 1,
         waiting.draw_lock: 1,
+        counters.draw_counter: 1,
         waiting.draw_float_sum: 0.3,
     },
     "data": FLOW
     | {
-        pointers.draw_pointer: 8,
+        pointers.draw_pointer: 6,
+        pointers.draw_piece: 4,
+        pointers.draw_guarded_moves: 1.5,
+        partial(calls.draw_allocation, in_callees=True): 0.6,
         values.draw_float: 3,
         partial(values.draw_chain, kinds=["f32"]): 3,
         partial(values.draw_chain, kinds=values.FLOAT_KINDS): 1.5,
         values.draw_integer: 1,
-        calls.draw_call: 0.6,
+        calls.draw_call: 1.5,
+    },
+    "copies": FLOW
+    | {
+        copies.draw_step: 4,
+        copies.draw_pipeline: 5,
+        bulk_copies.draw_bulk_copies: 2,
+        matrices.draw_mma: 1,
+        pointers.draw_piece: 1,
+        values.draw_integer: 1.5,
+        waiting.draw_exchange: 0.3,
+    },
+    "registers": FLOW
+    | {
+        banks.draw_stirs: 10,
+        control.draw_if: 4,
+        control.draw_loop: 3,
+        matrices.draw_mma: 0.5,
+        collectives.draw_collective: 0.5,
+        values.draw_integer: 1,
     },
 }
 WHOLE_BLOCKS = [
@@ -120,6 +154,9 @@ class Kernel:
             text.emit(self.body, ALL_LANES)
             text.add("st.global.u32 [%result], %hash;\nret;")
             formals = ", ".join(f".param .b64 {name[1:]}" for name in prologue.PARAMETERS)
+            formals += f", .param .align 8 .b8 settings[{8 * banks.SETTINGS}]" * bool(
+                self.shape.bank
+            )
             entry = f".visible .entry {self.name}({formals}) {self.bounds}\n"
             return "\n\n".join([*text.callees, entry + prologue.with_prologue(text, {})])
 
@@ -136,6 +173,9 @@ class Kernel:
                 words[at] = cells.get(("array", pointers.GLOBAL, thread, index), 0)
         for index in range(waiting.TOTALS):
             words[prologue.TOTALS // 4 + index] = cells.get(("total", index), 0)
+        for index in range(counters.CELLS):
+            at = prologue.COUNTERS // 4 + 2 * index
+            words[at + 1], words[at] = divmod(cells.get(("counter", index), 0), WORD)
         return struct.pack(f"<{len(words)}I", *words)
 
     def launch(self) -> Launch:
@@ -147,6 +187,7 @@ class Kernel:
             updated(bytes(prologue.WORK_BYTES), ignore=True),
         ]
         scalars = [scalar("Q", each) for each in prologue.scalar_parameters(self.inputs)]
+        scalars += [scalar("Q", banks.setting(n)) for n in range(banks.SETTINGS) if self.shape.bank]
         return Launch(self.name, self.shape.blocks, self.shape.block, [*buffers, *scalars])
 
 
@@ -154,10 +195,14 @@ def draw_kernel(generator: str, seed: int) -> Kernel:
     random = Random(f"{generator} {seed}")
     pick, needs_warps = random.choice, generator == "matrix"
     exits = pick([None, None, Level.WARP, Level.WARP if needs_warps else Level.THREAD])
+    bank = pick([44, 60, 120, 120, 200]) * (generator == "registers")
+    has_large_frames = random.random() < 0.25 or bank > 0
     shape = Shape(
         pick([1, 1, waiting.MOST_BLOCKS]),
         pick(WHOLE_BLOCKS + ODD_BLOCKS * (not needs_warps)),
         exits,
+        pick([0, 0, 4096]) * has_large_frames,
+        bank,
     )
     most = pick([shape.threads, shape.threads + WARP_SIZE])
     bounds = pick(["", f".reqntid {shape.block[0]}, {shape.block[1]}", f".maxntid {most}"])
@@ -166,7 +211,9 @@ def draw_kernel(generator: str, seed: int) -> Kernel:
         (values.draw_observation, 0.5),
         *(each for each in GENERATORS[generator].items() if random.random() < 0.7),
     ]
-    site = Site(random, shape, drawers, ftz_share=pick([0, 0.5, 1]))
+    site = Site(
+        random, shape, drawers, ftz_share=pick([0, 0.5, 1]), has_large_frames=has_large_frames
+    )
     body = site.draw(random.randint(2, 14))
     text = Text("", shape)
     text.emit(body, ALL_LANES)
@@ -174,6 +221,9 @@ def draw_kernel(generator: str, seed: int) -> Kernel:
     for kind, count in values.COUNTS.items():
         names = (values.register_name(level, kind, n) for level in Level for n in range(count))
         body += [values.Observe(name, kind) for name in names if name in written]
+    body += [banks.ObserveBank(number) for number in range(bank)]
+    if "cp.async.c" in written:
+        body += copies.read_all()
     for kind, count in matrices.ACCUMULATORS.items():
         named = (
             n

@@ -1,4 +1,4 @@
-"""Direct, indirect and recursive calls. A callee has registers and local arrays of its own."""
+"""`alloca`, and direct, indirect and recursive calls. A callee has its own registers and arrays."""
 
 from __future__ import annotations
 
@@ -111,17 +111,57 @@ class Call(Statement):
         return self.callees
 
 
+@dataclass
+class Allocation(Statement):
+    """Has 4 to 32 bytes of the stack during its body, and keeps a word at their end."""
+
+    count: str
+    value: str
+    body: list[Statement]
+
+    def emit(self, text: Text, members: str) -> None:
+        saved, size, address = (text.fresh("b64") for _ in range(3))
+        word = text.fresh("b32")
+        text.add(f"""stacksave.u64 {saved};
+                     and.b32 {word}, {self.count}, 7;
+                     mad.wide.u32 {size}, {word}, 4, 4;
+                     alloca.u64 {address}, {size};
+                     mad.wide.u32 {address}, {word}, 4, {address};
+                     st.local.u32 [{address}], {self.value};""")
+        text.emit(self.body, members)
+        text.add(f"""cvt.u64.u32 {size}, %zero;
+                     add.s64 {address}, {address}, {size};
+                     ld.local.u32 {word}, [{address}];
+                     stackrestore.u64 {saved};""")
+        emit_mix(text, word)
+
+    def run(self, frame: Frame, threads: Threads) -> None:
+        values = list(frame[self.value])
+        for thread in frame.run(self.body, threads):
+            mix(frame, thread, values[thread])
+
+    def bodies(self) -> list[list[Statement]]:
+        return [self.body]
+
+
+def draw_allocation(site: Site, in_callees: bool = False) -> Statement | None:
+    """The compiler refuses one in a callee that may also wait, so only some generators ask."""
+    if site.has_large_frames or site.depth >= MOST_DEPTH or (site.is_in_callee and not in_callees):
+        return None
+    count, value = operand(site, "b32", site.any_level(), 0.2), operand(site, "b32", Level.THREAD)
+    return Allocation(count, value, site.inside(Level.BLOCK).body())
+
+
 def draw_call(site: Site) -> Statement | None:
     if site.depth >= MOST_DEPTH - 1:
         return None
     pick, level = site.random.choice, site.any_level()
-    instead = condition(site, level) if site.chance(0.35) else None
+    instead = condition(site, level) if site.chance(0.35) and not site.has_large_frames else None
     inner = site.inside(Level.THREAD, knows_members=False) if instead else site.inside(Level.BLOCK)
     callees = [
-        inner.inside(Level.BLOCK).draw(site.random.randint(2, 5))
+        inner.inside(Level.BLOCK, is_in_callee=True).draw(site.random.randint(2, 5))
         for _ in range(2 if instead else 1)
     ]
     word = operand(site, "b32", Level.THREAD)
-    return Call(
-        callees, instead, pick([0, 0, 1, 2]), word, pick([None, *POINTERS]), site.chance(0.15)
-    )
+    depth = 0 if site.has_large_frames else pick([0, 0, 1, 2])
+    return Call(callees, instead, depth, word, pick([None, *POINTERS]), site.chance(0.15))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 
 from generate.random_kernels.statement import Frame, Level, Site, Statement, Text, Threads
@@ -13,6 +14,8 @@ from generate.random_kernels.values import (
     Observe,
     Operation,
     condition,
+    emit_mix,
+    mix,
     operand,
     register,
 )
@@ -35,12 +38,13 @@ class If(Statement):
     then: list[Statement]
     otherwise: list[Statement]
     between: list[Statement] = field(default_factory=list)  # the comparison and the branch
+    prefers_guards: bool = False  # on each instruction, to a branch
 
     def emit(self, text: Text, members: str) -> None:
         holds, other, join = self.condition.test(text), text.label(), text.label()
         text.emit(self.between, members)
-        at = len(text.lines)
-        text.add(f"@!{holds} bra {other};")
+        at, branch = len(text.lines), f"@!{holds} bra {other};"
+        text.add(branch)
         for body, predicate, end in (
             (self.then, holds, f"bra {join};\n{other}:" if self.otherwise else f"{other}:"),
             (self.otherwise, f"!{holds}", f"{join}:" if self.otherwise else ""),
@@ -50,6 +54,11 @@ class If(Statement):
             else:
                 text.emit(body, members)
             text.add(end)
+        if self.prefers_guards and not self.otherwise:
+            start = text.lines.index(branch, at)
+            lines = text.lines[start + 1 : -1]
+            if not any(re.match(r"@|\w+:", line) for line in lines):
+                text.lines[start:] = [f"@{holds} {line}" for line in lines]
 
     def run(self, frame: Frame, threads: Threads) -> None:
         sides = self.condition.split(frame, threads)
@@ -67,6 +76,13 @@ def draw_if(site: Site) -> Statement | None:
     level = site.any_level()
     inner = site.inside(level)
     return If(level, condition(site, level), inner.body(), inner.body() if site.chance(0.4) else [])
+
+
+def draw_guarded(site: Site) -> Statement | None:
+    if site.depth > MOST_DEPTH:
+        return None
+    level = site.any_level()
+    return If(level, condition(site, level), site.inside(level).draw(1), [], prefers_guards=True)
 
 
 def draw_early_comparison(site: Site) -> Statement | None:
@@ -267,8 +283,35 @@ class Trap(Statement):
         pass
 
 
+@dataclass
+class NullLoad(Statement):
+    """Is never reached either. Only the threads that would have loaded use the word."""
+
+    seed: str
+    index: str
+    cache: str
+
+    def emit(self, text: Text, members: str) -> None:
+        word, holds, address = text.fresh("b32"), text.fresh("pred"), text.fresh("b64")
+        text.add(f"""and.b32 {word}, {self.seed}, %zero;
+                     setp.ne.u32 {holds}, {word}, 0;
+                     mad.wide.u32 {address}, {self.index}, 4, %nothing;""")
+        word = text.fresh("b32")
+        text.add(f"""@{holds} ld.global{self.cache}.u32 {word}, [{address}];
+                     shr.u32 {word}, {word}, 1;
+                     selp.b32 {word}, {word}, 0, {holds};""")
+        emit_mix(text, word)
+
+    def run(self, frame: Frame, threads: Threads) -> None:
+        for thread in threads:
+            mix(frame, thread, 0)
+
+
 def draw_trap(site: Site) -> Statement:
-    return Trap(operand(site, "b32", site.any_level()), site.chance(0.6))
+    seed, index = (operand(site, "b32", site.any_level()) for _ in range(2))
+    if site.chance(0.4):
+        return NullLoad(seed, index, site.random.choice(["", ".nc"]))
+    return Trap(seed, site.chance(0.6))
 
 
 def emit_exit(text: Text) -> None:

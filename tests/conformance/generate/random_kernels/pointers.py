@@ -8,8 +8,17 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from generate.random_kernels.control import If
 from generate.random_kernels.statement import WORD, Frame, Level, Site, Statement, Text, Threads
-from generate.random_kernels.values import Condition, condition, emit_mix, mix, operand
+from generate.random_kernels.values import (
+    Condition,
+    Idiom,
+    condition,
+    emit_mix,
+    mix,
+    operand,
+    register,
+)
 
 ARRAY_WORDS = 8
 GLOBAL, SHARED, FIRST_LOCAL = 0, 1, 2
@@ -24,6 +33,10 @@ def array_numbers(frame_number: int) -> list[int]:
 
 def cell(frame: Frame, pointer: str, thread: int, index: int) -> tuple[object, ...]:
     return ("array", frame[pointer][thread], thread, index % ARRAY_WORDS)
+
+
+def _space_of(array: str) -> str:
+    return SPACES[min(ARRAYS.index(array), FIRST_LOCAL)]
 
 
 def _any_pointer(site: Site) -> str:
@@ -45,6 +58,10 @@ for _space, _slot in (("global", "%global_spill"), ("shared", "%shared_spill"), 
         f"ld.volatile.{_space}.u64".replace("volatile.local", "local"),
     )
     ROUTES[_space] = f"{_store}, {{source}};\n{_load} {{result}}, [{_slot}];"
+    ROUTES[f"{_space} from below"] = (
+        f"sub.s64 {{wide}}, {{source}}, 40;\n{_store}, {{wide}};\n"
+        f"{_load} {{wide}}, [{_slot}];\nadd.s64 {{result}}, {{wide}}, 40;"
+    )
     ROUTES[f"{_space} difference"] = (
         f"sub.s64 {{wide}}, {{source}}, {{other}};\n{_store}, {{wide}};\n"
         f"{_load} {{wide}}, [{_slot}];\nadd.s64 {{result}}, {{other}}, {{wide}};"
@@ -128,6 +145,82 @@ class Access(Statement):
 
 
 @dataclass
+class Piece(Statement):
+    """Stores or loads 1 to 16 bytes of an array, in the array's own space."""
+
+    array: str
+    index: str
+    size: int
+    is_signed: bool
+    values: list[str]  # none for a load
+
+    def emit(self, text: Text, members: str) -> None:
+        offset, address, space = text.fresh("b32"), text.fresh("b64"), _space_of(self.array)
+        count = max(self.size // 4, 1)
+        words = self.values[:count] or [text.fresh("b32") for _ in range(count)]
+        form = f"v{count}.u32" if count > 1 else f"{'us'[self.is_signed]}{8 * self.size}"
+        data = "{" + ", ".join(words) + "}" if count > 1 else words[0]
+        text.add(f"""and.b32 {offset}, {self.index}, {4 * ARRAY_WORDS // self.size - 1};
+                     cvta.to.{space}.u64 {address}, {self.array};
+                     mad.wide.u32 {address}, {offset}, {self.size}, {address};""")
+        if self.values:
+            text.add(f"st.{space}.{form} [{address}], {data};")
+        else:
+            text.add(f"ld.{space}.{form} {data}, [{address}];")
+            for word in words:
+                emit_mix(text, word)
+
+    def run(self, frame: Frame, threads: Threads) -> None:
+        cells, bits, indices = frame.memory.cells, 8 * min(self.size, 4), frame[self.index]
+        for thread in threads:
+            first, byte = divmod(indices[thread] * self.size, 4)
+            mask = (1 << bits) - 1 << 8 * byte
+            for number in range(max(self.size // 4, 1)):
+                at = cell(frame, self.array, thread, first + number)
+                if self.values:
+                    new = frame[self.values[number]][thread] << 8 * byte
+                    cells[at] = cells.get(at, 0) & ~mask | new & mask
+                else:
+                    piece = (cells.get(at, 0) & mask) >> 8 * byte
+                    mix(frame, thread, piece - (piece >> bits - 1 << bits) * self.is_signed)
+
+
+@dataclass
+class Move(Statement):
+    """Copies a word to an array, from another or from the inputs."""
+
+    source: str | None
+    source_index: str
+    array: str
+    index: str
+
+    def emit(self, text: Text, members: str) -> None:
+        def address(array: str, index: str) -> str:
+            offset, at = text.fresh("b32"), text.fresh("b64")
+            text.add(f"""and.b32 {offset}, {index}, {ARRAY_WORDS - 1};
+                         mad.wide.u32 {at}, {offset}, 4, {array};""")
+            return at
+
+        word, source = (
+            text.fresh("b32"),
+            address(self.source or "%global_fragments", self.source_index),
+        )
+        text.add(f"ld{'' if self.source else '.global.nc'}.u32 {word}, [{source}];")
+        text.add(f"st.u32 [{address(self.array, self.index)}], {word};")
+
+    def run(self, frame: Frame, threads: Threads) -> None:
+        cells, table = frame.memory.cells, frame.memory.inputs["fragments"]
+        for thread in threads:
+            index = frame[self.source_index][thread] % ARRAY_WORDS
+            word = (
+                cells.get(cell(frame, self.source, thread, index), 0)
+                if self.source
+                else table[index]
+            )
+            cells[cell(frame, self.array, thread, frame[self.index][thread])] = word
+
+
+@dataclass
 class WalkDown(Statement):
     """`for (p = a + i; p >= a; --p)`, which ends only if no array lies at address 0."""
 
@@ -145,7 +238,7 @@ class WalkDown(Statement):
         head, space = text.label(), ""
         text.add(f"mov.b64 {start}, {self.pointer};")
         if self.in_own_space and self.pointer in ARRAYS:
-            space = "." + SPACES[min(ARRAYS.index(self.pointer), FIRST_LOCAL)]
+            space = "." + _space_of(self.pointer)
             text.add(f"cvta.to{space}.u64 {start}, {start};")
         text.add(f"""and.b32 {word}, {self.index}, {ARRAY_WORDS - 1};
                      mad.wide.u32 {at}, {word}, 4, {start};
@@ -188,6 +281,24 @@ class Compare(Statement):
             mix(frame, thread, frame[self.pointer][thread] == others[thread])
 
 
+def draw_piece(site: Site) -> Statement:
+    pick, index = site.random.choice, operand(site, "b32", site.any_level(), 0.4)
+    values = [register(site, "b32", site.any_level()) for _ in range(pick([0, 4]))]
+    return Piece(pick(ARRAYS), index, pick([1, 2, 4, 4, 8, 16]), site.chance(0.5), values)
+
+
+def draw_guarded_moves(site: Site) -> Statement:
+    """A row of bounds checks, as when a tile is loaded."""
+    pick, row = site.random.choice, []
+    array = pick([ARRAYS[SHARED], pick(ARRAYS)])
+    for _ in range(site.random.randint(2, 5)):
+        level = pick([Level.THREAD, site.any_level()])
+        first, second = (operand(site, "b32", site.any_level(), 0.3) for _ in range(2))
+        move = Move(pick([None, None, ARRAYS[GLOBAL], _any_pointer(site)]), first, array, second)
+        row.append(If(level, condition(site, level), [move], [], prefers_guards=site.chance(0.3)))
+    return Idiom([*row, WalkDown(array, str(ARRAY_WORDS - 1), False)])
+
+
 def draw_pointer(site: Site) -> Statement:
     pick, pointer = site.random.choice, _any_pointer(site)
     index, value = operand(site, "b32", site.any_level(), 0.3), operand(site, "b32", Level.THREAD)
@@ -196,8 +307,10 @@ def draw_pointer(site: Site) -> Statement:
     access = Access(
         pointer, index, value, pick(["store", "store", "store", "load", "by space", "atomic"])
     )
+    # Chance seldom lets an access follow the only route of a kernel.
+    pair = Idiom([point, Access(point.result, index, value, "store")])
     walk, compare = (
         WalkDown(pointer, index, site.chance(0.5)),
         Compare(pointer, pick([None, _any_pointer(site)])),
     )
-    return site.random.choices([point, access, walk, compare], [4, 6, 1, 0.5])[0]
+    return site.random.choices([point, pair, access, walk, compare], [3, 2, 5, 1, 0.5])[0]

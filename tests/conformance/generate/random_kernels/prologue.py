@@ -9,7 +9,15 @@ import re
 from random import Random
 
 from generate.random_expressions.model import FLOATS, float_bits, width
-from generate.random_kernels import matrices, pointers, waiting
+from generate.random_kernels import (
+    banks,
+    bulk_copies,
+    copies,
+    counters,
+    matrices,
+    pointers,
+    waiting,
+)
 from generate.random_kernels.statement import WARP_SIZE, Frame, Level, Memory, Shape, Text
 from generate.random_kernels.values import COUNTS, register_name
 
@@ -22,7 +30,8 @@ LOCK_BYTES = 8 * waiting.LOCKS
 
 # Offsets in the inputs, in the compared results, and in the working memory.
 FRAGMENTS = 8 * ROWS * len(COUNTS)
-TOTALS, ARRAYS = 4 * GRID_THREADS, 4 * GRID_THREADS + 64
+TOTALS, COUNTERS = 4 * GRID_THREADS, 4 * GRID_THREADS + 64
+ARRAYS = COUNTERS + 16 * counters.CELLS
 RESULT_BYTES = ARRAYS + ARRAY_BYTES * GRID_THREADS
 SPILLS = waiting.MAILBOX_BYTES * GRID_THREADS
 LOCKS = SPILLS + 8 * GRID_THREADS
@@ -37,6 +46,10 @@ SHARED_BYTES = {
     "fragments": matrices.TABLE_BYTES,
     "stage": 4 * matrices.FRAGMENT_WORDS,
     "mbarrier": 8,
+    "tickets": 16,
+    "ring": copies.SLOTS * copies.SLOT_BYTES * MOST_THREADS,
+    "landed": 4 * MOST_THREADS,
+    "bulk": bulk_copies.SHARED_BYTES,
 }
 INTEGER_EDGES = [0, 0, 1, 2, 3, 5, -1, -2, 64, 2**15, 2**31, 2**32, 2**63]
 FLOAT_EDGES = {"f16": [6e-8, 1e-6], "f32": [1e-40, 3e-45, 1e-20], "f64": [1e-310, 1e-40, 1e-160]}
@@ -83,10 +96,14 @@ def _definitions(shape: Shape) -> list[tuple[str, str, str]]:
         ("%size", "b32", "mov.u32 @, %ntid.x;"),
         ("%thread", "b32", f"mad.lo.u32 @, %block, {shape.threads}, %t;"),
         ("%zero", "b32", "cvt.u32.u64 @, %nothing;"),
+        ("%three", "b32", "add.u32 @, %zero, 3;"),
         ("%hash", "b32", "mov.u32 @, 0;"),
+        *((name, "b32", "mov.u32 @, 0;") for name in copies.STATE),
         own("%result", "%out", "%thread", 4),
         own("%totals", "%out", "", 0, TOTALS),
         own("%block_totals", "%totals", "%block", 4 * waiting.LOCKS, 4 * waiting.LOCKS),
+        own("%counters", "%out", "", 0, COUNTERS),
+        own("%shared_tickets", "tickets", "", 0),
         own("%global_locks", "%work", "", 0, LOCKS),
         own("%shared_locks", "locks", "", 0),
         own("%global_mail", "%work", "%block", waiting.MAILBOX_BYTES * MOST_THREADS),
@@ -112,13 +129,13 @@ def _definitions(shape: Shape) -> list[tuple[str, str, str]]:
             f"cvta.shared.u64 @, arrays; mad.wide.u32 @, %t, {ARRAY_BYTES}, @;",
         ),
     ]
-    for number in range(2):
+    for number, start in enumerate([0, shape.padding]):
         clear = " ".join(
             f"st.local.v4.u32 [local{number}+{at}], {{0, 0, 0, 0}};"
-            for at in range(0, ARRAY_BYTES, 16)
+            for at in range(start, start + ARRAY_BYTES, 16)
         )
-        lines = f".local .align 16 .b8 local{number}[{ARRAY_BYTES}]; {clear}"
-        lines += f" cvta.local.u64 @, local{number};"
+        lines = f".local .align 16 .b8 local{number}[{start + ARRAY_BYTES}]; {clear}"
+        lines += f" cvta.local.u64 @, local{number}+{start};"
         found.append((f"%local_array{number}", "b64", lines))
     found += [
         (name, "b64", f"mov.b64 @, {array};")
@@ -150,6 +167,8 @@ def names(text: str, name: str) -> bool:
 def with_prologue(text: Text, given: dict[str, str]) -> str:
     """The function's body. `given` has other lines for some registers."""
     body = "\n".join(line if line.endswith(":") else f"    {line}" for line in text.lines)
+    if "%bank" in body:
+        body = f"{banks.prologue(text.shape)}\n{body}"
     needed = _definitions(text.shape)
     parameters = [(name, "b64", f"ld.param.b64 @, [{name[1:]}];") for name in PARAMETERS]
     for name, kind, lines in reversed(parameters + needed):
@@ -166,7 +185,8 @@ def with_prologue(text: Text, given: dict[str, str]) -> str:
 
 def emit_shared_setup(text: Text, module: str) -> None:
     """Clears or fills the shared arrays that the kernel or its callees read."""
-    used = [name for name in ("arrays", "mail", "locks", "fragments") if names(module, name)]
+    read = ("arrays", "mail", "locks", "tickets", "fragments")
+    used = [name for name in read if names(module, name)]
     for name in used:
         at, word, address, is_done = (
             text.fresh("b32"),
@@ -203,9 +223,9 @@ def new_frame(memory: Memory) -> Frame:
         "%lane": [each % WARP_SIZE for each in own],
         "%warp": [each // WARP_SIZE for each in own],
         "%block": [each // shape.threads for each in range(len(own))],
+        "%three": [3] * len(own),
         "%size": [shape.block[0]] * len(own),
-        "%hash": [0] * len(own),
-    }
+    } | {name: [0] * len(own) for name in ["%hash", *copies.STATE]}
     arrays = pointers.array_numbers(number)
     for name, array in [*zip(pointers.ARRAYS, arrays), *zip(pointers.POINTERS, arrays)]:
         registers[name] = [array] * len(own)

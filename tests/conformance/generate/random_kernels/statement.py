@@ -34,6 +34,8 @@ class Shape:
     blocks: int
     block: tuple[int, int]
     exits: Level | None  # the smallest group that may exit early
+    padding: int  # before the second local array of each frame
+    bank: int  # words that each thread keeps all through the kernel
 
     @property
     def threads(self) -> int:
@@ -55,9 +57,11 @@ class Site:
     shape: Shape
     drawers: Sequence[tuple[Drawer, float]]  # with their weights
     ftz_share: float
+    has_large_frames: bool  # then the stack's size must be known, or NVIDIA's would be too small
     level: Level = Level.BLOCK
     knows_members: bool = True  # a mask names the lanes that come here
     holds_lock: bool = False
+    is_in_callee: bool = False
     depth: int = 0
 
     def chance(self, share: float) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from dataclasses import dataclass
 
 from generate.random_expressions.model import FLOATS, as_float, evaluate, width
@@ -33,6 +34,31 @@ CONSTANTS = {
     "b64": ["0", "1", "5", "0x100000000", "0xffffffff", "0xffffffffffffffff"],
     "f32": ["0f00000000", "0f00000000", "0f80000000", "0f3f800000", "0fbf800000", "0f00000100"],
     "f64": ["0d0000000000000000", "0d8000000000000000", "0d3ff0000000000000"],
+}
+
+
+# Opcodes and their operands, which are types or numbers; <a|b> is a choice.
+RARE_OPERATIONS = {
+    "b16": ["<abs|neg>.s16 b16", "mul.hi.<u|s>16 b16 b16", "mad.lo.u16 b16 b16 b16"],
+    "b32": [
+        "<mul|mul24>.<lo|hi>.<u|s>32 b32 b32",
+        "<mad.lo|sad>.<u|s>32 b32 b32 b32",
+        "<shf.l.wrap|shf.r.clamp|prmt>.b32 b32 b32 b32",
+        "<popc.b|clz.b|brev.b|not.b|bfind.s|abs.s>32 b32",
+        "<add|sub>.sat.s32 b32 b32",
+        "bfe.<u|s>32 b32 <0|3|16> <1|8|13>",
+        "lop3.b32 b32 b32 b32 <0x96|0xe8|0x1e>",
+        "cvt.rzi.<u|s>32.f32 f32",
+    ],
+    "b64": [
+        "mul.wide.<u|s>32 b32 b32",
+        "mad.wide.<u|s>32 b32 b32 b64",
+        "mul.hi.<u|s>64 b64 b64",
+        "<abs.s|neg.s|not.b>64 b64",
+    ],
+    "f16": ["cvt.rn.f16.<u|s>16 b16"],
+    "f32": ["cvt.rn.f32.<u|s>32 b32", "add.rn.sat.f32 f32 f32"],
+    "f64": ["cvt.rn.f64.<u|s>32 b32"],
 }
 
 
@@ -97,6 +123,9 @@ def condition(site: Site, level: Level, kinds: list[str] = INTEGERS) -> Conditio
         return Condition(
             f"setp.{pick(['lt', 'ge'])}.u32", ["%t", str(WARP_SIZE * pick([1, 1, 2, 3]))]
         )
+    if site.chance(0.15):  # launch bounds settle some of these, and others choose a leader
+        limit = pick(["0", "0", "1", "17", "32", "64", "128", "256"])
+        return Condition(f"setp.{pick(RELATIONS)}.u32", [pick(COORDINATES[level]), limit])
     kind = pick(kinds)
     operands = [operand(site, kind, level), operand(site, kind, level, 0.4)]
     if kind in FLOATS:
@@ -146,6 +175,15 @@ def _float_operation(site: Site, kind: str, level: Level) -> Operation:
     return pick(choices)
 
 
+def _rare_operation(site: Site, kind: str, level: Level) -> Operation:
+    pick = site.random.choice
+    rule = re.sub("<(.*?)>", lambda each: pick(each[1].split("|")), pick(RARE_OPERATIONS[kind]))
+    opcode, *kinds = rule.split()
+    return Operation(
+        opcode, [operand(site, each, level) if each in COUNTS else each for each in kinds]
+    )
+
+
 @dataclass
 class Assign(Statement):
     result: str
@@ -163,6 +201,7 @@ class Assign(Statement):
 def _assign(site: Site, kinds: list[str]) -> Assign:
     kind, level = site.random.choice([*kinds, "pred"]), Level(site.random.randint(0, site.level))
     make = _float_operation if kind in FLOATS else _integer_operation
+    make = _rare_operation if site.chance(0.15) else make
     operation = condition(site, level, kinds) if kind == "pred" else make(site, kind, level)
     return Assign(register(site, kind, level), kind, operation)
 
@@ -179,6 +218,18 @@ def draw_predicate(site: Site) -> Statement:
     )
     operation = logic if site.chance(0.3) else condition(site, level, ["b32", "b32", "b64", "f32"])
     return Assign(register(site, "pred", level), "pred", operation)
+
+
+def draw_masked_number(site: Site) -> Statement:
+    """Some bits of the thread's number, which only seem to be the same in a whole wave."""
+    word, shift = register(site, "b32", Level.THREAD), site.random.choice(["5", "6"])
+    mask = Operation("shl.b32", [operand(site, "b32", site.any_level(), 0.3), shift])
+    masked = Operation("and.b32", [word, "%t"])
+    is_set = Condition("setp.ne.u32", [word, "0"])
+    flag = register(site, "pred", Level.THREAD)
+    return Idiom(
+        [Assign(word, "b32", mask), Assign(word, "b32", masked), Assign(flag, "pred", is_set)]
+    )
 
 
 def draw_float(site: Site) -> Statement:
@@ -245,6 +296,46 @@ class Idiom(Statement):
 
     def bodies(self) -> list[list[Statement]]:
         return [self.body]
+
+
+@dataclass
+class Crowd(Statement):
+    """Keeps so many words alive across its body that some are spilled."""
+
+    seed: str
+    count: int
+    body: list[Statement]
+
+    def emit(self, text: Text, members: str) -> None:
+        words = [text.fresh("b32") for _ in range(self.count)]
+        for number, (word, earlier) in enumerate(zip(words, [self.seed, *words])):
+            text.add(f"mad.lo.u32 {word}, {earlier}, {earlier}, {number};")
+        emit_mix(text, words[-1])
+        text.emit(self.body, members)
+        for word in reversed(words):
+            emit_mix(text, word)
+
+    def run(self, frame: Frame, threads: Threads) -> None:
+        words = {}
+        for thread in threads:
+            chain = [frame[self.seed][thread]]
+            for number in range(self.count):
+                chain.append((chain[-1] ** 2 + number) % WORD)
+            words[thread] = chain[:0:-1]
+            mix(frame, thread, chain[-1])
+        for thread in frame.run(self.body, threads):
+            for word in words[thread]:
+                mix(frame, thread, word)
+
+    def bodies(self) -> list[list[Statement]]:
+        return [self.body]
+
+
+def draw_crowd(site: Site) -> Statement | None:
+    if site.depth or not site.has_large_frames:
+        return None
+    seed, count = operand(site, "b32", site.any_level()), site.random.choice([90, 120, 250])
+    return Crowd(seed, count, site.inside(Level.BLOCK).draw(site.random.randint(2, 5)))
 
 
 def draw_chain(site: Site, kinds: list[str]) -> Statement:
