@@ -512,7 +512,7 @@ class Lanes(RemedyTest):
     SWAP = "mul.lo.u32 c, t, t; shfl.sync.bfly.b32 a, c, 1, 31, -1;"
 
     def test_sunk_copies(self):
-        self.check_suite_needs("gfx950", "miscompiled/sunk_copies.ptx", flag="-O2")
+        self.check_suite_needs("gfx950", "miscompiled/sunk_copies.ptx", flag="-O1")
 
     def test_loose_parts(self):
         self.check_suite_needs("gfx942", "miscompiled/loose_parts.ptx", flag="-O2")
