@@ -97,7 +97,10 @@ bool bindWait(Binding &binding) {
   const QueueCounts outstanding = {vector, lds, scalar, stores};
   binding.instruction.leavesOutstanding = outstanding;
   binding.instruction.hazard.kind = Hazard::WaitForMemory;
-  return binding.bind(Unit::Wait, [outstanding](Wave &wave) { wave.wait(outstanding); });
+  // A wave stalls before a counter would overflow, so no more than this can be in flight.
+  const QueueCounts left = {std::min(vector, 63U),
+                            std::min(lds, binding.target.isCdna() ? 15U : 63U), scalar, stores};
+  return binding.bind(Unit::Wait, [left](Wave &wave) { wave.wait(left); });
 }
 
 bool bindHint(Binding &binding) {

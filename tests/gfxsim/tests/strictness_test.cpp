@@ -93,6 +93,14 @@ TEST_CASE("a result used before its wait fails") {
       {error, "gfx1100", twoLoads + "s_waitcnt @", "vmcnt(1)", "lgkmcnt(0)"},
       {error, "gfx1201", twoLoads + "@ 1", "s_wait_loadcnt", "s_wait_dscnt"},
       {error, "gfx942", twoLoads + "s_waitcnt vmcnt(1)\nv_mov_b32 @, 0", "v4", "v3"},
+      // No more operations are in flight than their counter holds.
+      {error, "gfx942",
+       "global_load_dword v2, v1, s[4:5]\n.rept @\nglobal_load_dword v3, v1, s[4:5]\n.endr\n"
+       "s_waitcnt lgkmcnt(0)",
+       "63", "62"},
+      {error, "gfx942",
+       "ds_read_b32 v2, v1\n.rept @\nds_read_b32 v3, v1\n.endr\ns_waitcnt vmcnt(0)", "15", "14",
+       lds},
       // Only CDNA counts stores with loads.
       {error, "gfx1030",
        "global_load_dword v2, v1, s[4:5]\nglobal_store_dword v1, v0, s[4:5]\ns_waitcnt vmcnt(@)",
