@@ -83,6 +83,27 @@ void repairRegisterClasses(llvm::MachineFunction &function) {
             repairClassOf(operand);
 }
 
+// On Instinct an instruction can read one scalar register. LLVM gives one to an SDWA select, or to
+// an addition with carry, which already reads VCC.
+void keepScalarsFromVccReaders(llvm::MachineFunction &function) {
+  if (generationOf(function) != 9)
+    return;
+  const llvm::TargetRegisterClass *vgprs = function.getSubtarget().getInstrInfo()->getRegClass(
+      instructionNamed(function, "V_MOV_B32_e32"), 0);
+  for (llvm::MachineBasicBlock &block : function)
+    for (llvm::MachineInstr &each : block)
+      if (nameOf(each).ends_with("_sdwa") &&
+          nameStartsWith(each, {"V_CNDMASK_", "V_ADDC_", "V_SUBB"}))
+        for (llvm::MachineOperand &operand : each.explicit_uses())
+          if (operand.isReg() && !isVectorRegister(operand)) {
+            llvm::Register copy = function.getRegInfo().createVirtualRegister(vgprs);
+            insertBefore(each, "V_MOV_B32_e32")
+                .addDef(copy)
+                .addReg(operand.getReg(), {}, operand.getSubReg());
+            operand.ChangeToRegister(copy, /*isDef=*/false);
+          }
+}
+
 // The address of a local array is computed just before its user, after registers are allocated.
 // That goes wrong for three kinds of user, so there the address gets a move of its own:
 //

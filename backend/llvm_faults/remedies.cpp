@@ -92,6 +92,8 @@ llvm::ArrayRef<Remedy> remedies() {
        {AtPass{Before, "si-peephole-sdwa", guardByteSelection, /*isOnlyFromO2=*/true}}},
       {"nested-select", "combineSdwaSel, PR 218512",
        {AtPass{Before, "si-peephole-sdwa", guardNestedSelections, /*isOnlyFromO2=*/true}}},
+      {"scalar-select", "SIPeepholeSDWA::legalizeScalarOperands",
+       {AtPass{After, "si-peephole-sdwa", keepScalarsFromVccReaders, /*isOnlyFromO2=*/true}}},
       {"shift-add", "the patterns of S_LSHL1_ADD_U32, PR 198508",
        {AtPass{Before, "si-fix-sgpr-copies", moveShiftAddsToVectorUnit}}},
       {"wide-constant", "SIFixSGPRCopies::tryMoveVGPRConstToSGPR",

@@ -38,6 +38,7 @@ void keepWaitsOfWriteBacks(llvm::MachineFunction &function);
 // operands.cpp
 void moveShiftAddsToVectorUnit(llvm::MachineFunction &function);
 void repairRegisterClasses(llvm::MachineFunction &function);
+void keepScalarsFromVccReaders(llvm::MachineFunction &function);
 void separateFrameAddresses(llvm::MachineFunction &function);
 void repairWideConstants(llvm::MachineFunction &function);
 

@@ -397,6 +397,9 @@ class Integers(RemedyTest):
                   mov.u32 u, %ctaid.y; setp.eq.u32 f, u, 0; @f bra SECOND; END:"""
         self.check_needed("gfx942", MIX + body, lambda t: t + (mixed(t) >> 31) * 0xFFFF)
 
+    def test_scalar_select(self):
+        self.check_suite_needs("gfx950", "miscompiled/scalar_select.ptx")
+
     def test_shift_add(self):
         body = "mov.u32 r, t; mov.u32 b, %nctaid.x;" + "shl.b32 r, r, 1; add.u32 r, r, b;" * 6
         self.check_needed("gfx942", body, lambda t: 64 * t + 63, level="-O0")
