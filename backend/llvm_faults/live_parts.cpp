@@ -103,6 +103,29 @@ void forEachWithParts(const llvm::MachineFunction &function, LiveIntervals &inte
 
 } // namespace
 
+// A 32-bit multiply-add is a 64-bit one whose addend has an undefined half. The coalescer would
+// chain such halves through whole loops. KILL defines each where it is needed, and emits nothing.
+void defineSpareHalves(llvm::MachineFunction &function) {
+  llvm::MachineRegisterInfo &registers = function.getRegInfo();
+  const llvm::MCInstrDesc &kill =
+      function.getSubtarget().getInstrInfo()->get(llvm::TargetOpcode::KILL);
+  for (MachineBasicBlock &block : function)
+    for (llvm::MachineInstr &each : block) {
+      if (!each.isRegSequence() || each.getNumOperands() != 5)
+        continue;
+      for (llvm::MachineOperand &half : each.all_uses()) {
+        const llvm::MachineInstr *source = registers.getVRegDef(half.getReg());
+        while (source && source->isCopy() && source->getOperand(1).getReg().isVirtual())
+          source = registers.getVRegDef(source->getOperand(1).getReg());
+        if (!source || !source->isImplicitDef())
+          continue;
+        llvm::Register defined = registers.cloneVirtualRegister(half.getReg());
+        llvm::BuildMI(block, each, each.getDebugLoc(), kill, defined);
+        half.setReg(defined);
+      }
+    }
+}
+
 // When LLVM computes a live range afresh, it takes a block that leaves a part undefined for one
 // that also finds it undefined. A value that the block first reads then counts as dead:
 //

@@ -119,6 +119,8 @@ llvm::ArrayRef<Remedy> remedies() {
       {"true16", "SIInstrInfo::moveToVALUImpl", {Asked{"target/machine.cpp"}}},
       {"register-classes", "SIInstrInfo::moveToVALUImpl",
        {AtPass{Before, "finalize-isel", repairRegisterClasses}}},
+      {"spare-halves", "LiveRangeCalc::updateSSA",
+       {AtPass{Before, "detect-dead-lanes", defineSpareHalves}}},
       {"loose-parts", "RenameIndependentSubregs::computeMainRangesFixFlags",
        {AtPass{After, "rename-independent-subregs", splitLooseParts}}},
       {"live-parts", "LiveRangeCalc::isDefOnEntry",

@@ -58,6 +58,7 @@ void keepPredicatesAlive(llvm::MachineFunction &function);
 void keepJoinPrologues(llvm::MachineFunction &function, llvm::LiveIntervals &intervals);
 
 // live_parts.cpp
+void defineSpareHalves(llvm::MachineFunction &function);
 void defineMissingParts(llvm::MachineFunction &function, llvm::LiveIntervals &intervals);
 void splitLooseParts(llvm::MachineFunction &function, llvm::LiveIntervals &intervals);
 

@@ -517,8 +517,13 @@ class Lanes(RemedyTest):
     def test_sunk_copies(self):
         self.check_suite_needs("gfx950", "miscompiled/sunk_copies.ptx", flag="-O1")
 
+    def test_spare_halves(self):
+        self.check_suite_needs("gfx1201", "miscompiled/spare_halves.ptx")
+
     def test_loose_parts(self):
-        self.check_suite_needs("gfx942", "miscompiled/loose_parts.ptx", flag="-O2")
+        # This case's undefined part is one that another remedy would define.
+        flag = "-O2 --without-remedy=spare-halves"
+        self.check_suite_needs("gfx942", "miscompiled/loose_parts.ptx", flag=flag)
 
     def test_live_parts(self):
         self.check_suite_needs("gfx1201", "miscompiled/live_parts.ptx")
