@@ -34,7 +34,8 @@ HERE = Path(__file__).resolve().parent
 NVIDIA = [sys.executable, str(HERE / "executors/run_cuda.py"), "-O0"]
 WITH_VARIANTS = HERE / "with_variants.py"
 # These bring a small kernel what large ones get by default: the slab, the scheduler and spills.
-RARE_FLAGS = ["--lds-limit=64", "--independent-progress=on", "-maxrregcount=48"]
+# With fewer registers, two of LLVM's widest values would not fit.
+RARE_FLAGS = ["--lds-limit=64", "--independent-progress=on", "-maxrregcount=72"]
 SECONDS = 120  # for one compilation or run
 MOST_INSTRUCTIONS = 150_000_000  # 512 threads that spin on locks have needed 32 million
 
