@@ -7,6 +7,9 @@ namespace backend {
 
 /// The others that LLVM puts at the start of a block move scalar registers, or whole waves.
 static bool movesActiveLanes(const llvm::MachineInstr &instruction) {
+  if (const llvm::MachineInstr *previous = instruction.getPrevNode();
+      previous && nameStartsWith(*previous, {"S_OR_SAVEEXEC_"}) && previous->getOperand(1).isImm())
+    return false; // all lanes were just turned on
   return nameStartsWith(instruction, {"SI_SPILL_V", "SI_SPILL_A", "V_MOV_", "AV_MOV_"}) ||
          (instruction.isCopy() && isVectorRegister(instruction.getOperand(0)));
 }

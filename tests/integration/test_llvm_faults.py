@@ -269,6 +269,10 @@ class ControlFlow(RemedyTest):
         self.compile(*flags)
         self.assertIn("not yet rejoined", self.compile(self.without, *flags, status=1).stderr)
 
+    def test_a_copy_of_all_lanes_may_precede_a_join(self):
+        source = ROOT / "tests/integration/inputs/whole_wave_copy.ptx"
+        self.compile("--offload-arch=gfx1030", "-O0", "-maxrregcount=72", source, "-o", "k.hsaco")
+
     def test_skipped_loads(self):
         start = """mov.u32 c, %nctaid.y; sub.u32 c, c, 1; cvt.u64.u32 x, c; mov.u32 a, s;
                    mad.lo.u32 a, t, 4, a; st.shared.u32 [a], t;"""
