@@ -35,6 +35,14 @@ def cell(frame: Frame, pointer: str, thread: int, index: int) -> tuple[object, .
     return ("array", frame[pointer][thread], thread, index % ARRAY_WORDS)
 
 
+def _emit_element(text: Text, array: str, index: str) -> tuple[str, str]:
+    """The index within the array's bounds, and that word's address."""
+    word, address = text.fresh("b32"), text.fresh("b64")
+    text.add(f"""and.b32 {word}, {index}, {ARRAY_WORDS - 1};
+                 mad.wide.u32 {address}, {word}, 4, {array};""")
+    return word, address
+
+
 def _space_of(array: str) -> str:
     return SPACES[min(ARRAYS.index(array), FIRST_LOCAL)]
 
@@ -111,9 +119,7 @@ class Access(Statement):
     way: str
 
     def emit(self, text: Text, members: str) -> None:
-        word, address = text.fresh("b32"), text.fresh("b64")
-        text.add(f"""and.b32 {word}, {self.index}, {ARRAY_WORDS - 1};
-                     mad.wide.u32 {address}, {word}, 4, {self.pointer};""")
+        word, address = _emit_element(text, self.pointer, self.index)
         if self.way == "store":
             return text.add(f"st.u32 [{address}], {self.value};")
         if self.way == "load":
@@ -195,18 +201,11 @@ class Move(Statement):
     index: str
 
     def emit(self, text: Text, members: str) -> None:
-        def address(array: str, index: str) -> str:
-            offset, at = text.fresh("b32"), text.fresh("b64")
-            text.add(f"""and.b32 {offset}, {index}, {ARRAY_WORDS - 1};
-                         mad.wide.u32 {at}, {offset}, 4, {array};""")
-            return at
-
-        word, source = (
-            text.fresh("b32"),
-            address(self.source or "%global_fragments", self.source_index),
-        )
+        word = text.fresh("b32")
+        _, source = _emit_element(text, self.source or "%global_fragments", self.source_index)
         text.add(f"ld{'' if self.source else '.global.nc'}.u32 {word}, [{source}];")
-        text.add(f"st.u32 [{address(self.array, self.index)}], {word};")
+        _, target = _emit_element(text, self.array, self.index)
+        text.add(f"st.u32 [{target}], {word};")
 
     def run(self, frame: Frame, threads: Threads) -> None:
         cells, table = frame.memory.cells, frame.memory.inputs["fragments"]
@@ -229,21 +228,14 @@ class WalkDown(Statement):
     in_own_space: bool
 
     def emit(self, text: Text, members: str) -> None:
-        word, start, at, goes_on = (
-            text.fresh("b32"),
-            text.fresh("b64"),
-            text.fresh("b64"),
-            text.fresh("pred"),
-        )
+        start, goes_on = text.fresh("b64"), text.fresh("pred")
         head, space = text.label(), ""
         text.add(f"mov.b64 {start}, {self.pointer};")
         if self.in_own_space and self.pointer in ARRAYS:
             space = "." + _space_of(self.pointer)
             text.add(f"cvta.to{space}.u64 {start}, {start};")
-        text.add(f"""and.b32 {word}, {self.index}, {ARRAY_WORDS - 1};
-                     mad.wide.u32 {at}, {word}, 4, {start};
-                     {head}:
-                     ld{space}.u32 {word}, [{at}];""")
+        word, at = _emit_element(text, start, self.index)
+        text.add(f"{head}:\nld{space}.u32 {word}, [{at}];")
         emit_mix(text, word)
         text.add(
             f"sub.s64 {at}, {at}, 4;\nsetp.ge.u64 {goes_on}, {at}, {start};\n@{goes_on} bra {head};"
