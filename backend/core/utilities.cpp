@@ -115,4 +115,9 @@ llvm::Instruction *siteOf(const llvm::Use &use) {
   return phi ? phi->getIncomingBlock(use)->getTerminator() : user;
 }
 
+bool indexesVector(const llvm::Instruction &instruction) {
+  return llvm::isa<llvm::InsertElementInst, llvm::ExtractElementInst>(instruction) &&
+         !llvm::isa<llvm::Constant>(instruction.getOperand(instruction.getNumOperands() - 1));
+}
+
 } // namespace backend

@@ -34,6 +34,9 @@ const llvm::Function *programCallee(const llvm::Instruction &instruction);
 /// The instruction before which `use` needs its value.
 llvm::Instruction *siteOf(const llvm::Use &use);
 
+/// Whether it reads or writes a vector's element at a run-time index, which is its last operand.
+bool indexesVector(const llvm::Instruction &instruction);
+
 /// Whether every loop has one entry.
 bool isReducible(llvm::Function &function, const llvm::LoopInfo &loops);
 

@@ -1,11 +1,13 @@
 // A part of a register may be undefined on some paths to its reader. LLVM's live ranges allow that,
 // but several passes go wrong with it.
 #include "backend/core/machine_pass.h"
+#include "backend/core/utilities.h"
 #include "backend/llvm_faults/repairs.h"
 
 #include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/SetVector.h>
 #include <llvm/CodeGen/LiveIntervals.h>
+#include <llvm/IR/InstIterator.h>
 
 namespace backend {
 namespace {
@@ -101,28 +103,66 @@ void forEachWithParts(const llvm::MachineFunction &function, LiveIntervals &inte
       visit(intervals.getInterval(whole));
 }
 
+bool isPair(const llvm::MachineInstr &instruction) {
+  return instruction.isRegSequence() && instruction.getNumOperands() == 5;
+}
+
+/// The instruction that makes the operand's value, behind any copies; none for a physical register.
+llvm::MachineInstr *sourceOf(const llvm::MachineOperand &use) {
+  const llvm::MachineRegisterInfo &registers = use.getParent()->getMF()->getRegInfo();
+  llvm::MachineInstr *source =
+      use.getReg().isVirtual() ? registers.getVRegDef(use.getReg()) : nullptr;
+  while (source && source->isCopy() && source->getOperand(1).getReg().isVirtual())
+    source = registers.getVRegDef(source->getOperand(1).getReg());
+  return source;
+}
+
+/// KILL makes a register count as defined, and emits nothing.
+void defineIfUndefined(llvm::MachineOperand &use) {
+  const llvm::MachineInstr *source = sourceOf(use);
+  if (!use.isUndef() && !(source && source->isImplicitDef()))
+    return;
+  llvm::MachineInstr &user = *use.getParent();
+  llvm::MachineFunction &function = *user.getMF();
+  MachineBasicBlock &block =
+      *(user.isPHI() ? user.getOperand(use.getOperandNo() + 1).getMBB() : user.getParent());
+  llvm::Register defined = function.getRegInfo().cloneVirtualRegister(use.getReg());
+  llvm::BuildMI(block, user.isPHI() ? block.getFirstTerminator() : user, user.getDebugLoc(),
+                function.getSubtarget().getInstrInfo()->get(llvm::TargetOpcode::KILL), defined);
+  use.setReg(defined);
+  use.setIsUndef(false);
+}
+
 } // namespace
 
 // A 32-bit multiply-add is a 64-bit one whose addend has an undefined half. The coalescer would
-// chain such halves through whole loops. KILL defines each where it is needed, and emits nothing.
+// chain such halves through whole loops, so we define each where it is needed.
 void defineSpareHalves(llvm::MachineFunction &function) {
-  llvm::MachineRegisterInfo &registers = function.getRegInfo();
-  const llvm::MCInstrDesc &kill =
-      function.getSubtarget().getInstrInfo()->get(llvm::TargetOpcode::KILL);
   for (MachineBasicBlock &block : function)
-    for (llvm::MachineInstr &each : block) {
-      if (!each.isRegSequence() || each.getNumOperands() != 5)
-        continue;
-      for (llvm::MachineOperand &half : each.all_uses()) {
-        const llvm::MachineInstr *source = registers.getVRegDef(half.getReg());
-        while (source && source->isCopy() && source->getOperand(1).getReg().isVirtual())
-          source = registers.getVRegDef(source->getOperand(1).getReg());
-        if (!source || !source->isImplicitDef())
-          continue;
-        llvm::Register defined = registers.cloneVirtualRegister(half.getReg());
-        llvm::BuildMI(block, each, each.getDebugLoc(), kill, defined);
-        half.setReg(defined);
-      }
+    for (llvm::MachineInstr &each : block)
+      if (isPair(each))
+        for (llvm::MachineOperand &half : each.all_uses())
+          defineIfUndefined(half);
+}
+
+// A local array in registers is a vector, of which only some elements may have been written. The
+// coalescer may crash on a copy that it takes to define the others. And an indexed read names its
+// vector twice, as a whole and by its first element; if that is undefined, LLVM may rename the one
+// operand without the other. So we define all that flows into a vector. That would cost matrix
+// kernels registers, so it is done only where there is such an array.
+void defineVectorElements(llvm::MachineFunction &function) {
+  if (llvm::none_of(llvm::instructions(function.getFunction()), indexesVector))
+    return;
+  llvm::SetVector<llvm::MachineInstr *> readers;
+  for (MachineBasicBlock &block : function)
+    for (llvm::MachineInstr &each : block)
+      if ((each.isRegSequence() && !isPair(each)) || each.isInsertSubreg())
+        readers.insert(&each);
+  for (size_t next = 0; next < readers.size();) // which grows meanwhile
+    for (llvm::MachineOperand &use : readers[next++]->all_uses()) {
+      defineIfUndefined(use);
+      if (llvm::MachineInstr *source = sourceOf(use); source && source->isPHI())
+        readers.insert(source);
     }
 }
 

@@ -36,6 +36,16 @@ bool isCopyOfVectorRegister(const llvm::MachineOperand &operand) {
          (origin && origin->isCopy() && isCopyOfVectorRegister(origin->getOperand(1)));
 }
 
+/// Gives a constant, or the address of a local array, a move of its own.
+void moveToSgpr(llvm::MachineOperand &operand) {
+  llvm::MachineFunction &function = *operand.getParent()->getMF();
+  const llvm::TargetRegisterClass *sgprs = function.getSubtarget().getInstrInfo()->getRegClass(
+      instructionNamed(function, "SCRATCH_LOAD_DWORD_SADDR"), 1);
+  llvm::Register moved = function.getRegInfo().createVirtualRegister(sgprs);
+  insertBefore(*operand.getParent(), "S_MOV_B32").addDef(moved).add(operand);
+  operand.ChangeToRegister(moved, /*isDef=*/false);
+}
+
 } // namespace
 
 // LLVM may select the scalar instruction for (a << n) + b although the operands differ by lane. It
@@ -127,17 +137,22 @@ void separateFrameAddresses(llvm::MachineFunction &function) {
            (hasFarAccesses && nameStartsWith(user, {"SCRATCH_"}) &&
             nameOf(user).ends_with("_SADDR"));
   };
-  const llvm::TargetInstrInfo &instructions = *function.getSubtarget().getInstrInfo();
-  const llvm::TargetRegisterClass *sgprs =
-      instructions.getRegClass(instructionNamed(function, "SCRATCH_LOAD_DWORD_SADDR"), 1);
   for (llvm::MachineBasicBlock &block : function)
     for (llvm::MachineInstr &each : block)
       for (llvm::MachineOperand &operand : each.explicit_uses())
-        if (operand.isFI() && isAtRisk(each)) {
-          llvm::Register address = function.getRegInfo().createVirtualRegister(sgprs);
-          insertBefore(each, "S_MOV_B32").addDef(address).add(operand);
-          operand.ChangeToRegister(address, /*isDef=*/false);
-        }
+        if (operand.isFI() && isAtRisk(each))
+          moveToSgpr(operand);
+}
+
+// An index into a vector may turn out to be constant after selection. On Instinct, LLVM then takes
+// the constant for the number of a register.
+void keepIndicesInRegisters(llvm::MachineFunction &function) {
+  constexpr unsigned index = 2; // after the result and the vector
+  for (llvm::MachineBasicBlock &block : function)
+    for (llvm::MachineInstr &each : block)
+      if (nameOf(each).starts_with("V_INDIRECT_REG_READ_GPR_IDX") &&
+          !each.getOperand(index).isReg())
+        moveToSgpr(each.getOperand(index));
 }
 
 // `s_mov_b64` zero-extends a 32-bit literal, yet LLVM sometimes gives it a constant such as -2^31

@@ -31,6 +31,9 @@ void unmarkScalarLoads(llvm::MachineFunction &function);
 void disguiseFloatAdds(llvm::Function &function);
 void revealFloatAdds(llvm::Function &function);
 
+// vector_indices.cpp
+void clampVectorIndices(llvm::Function &function);
+
 // waits.cpp
 void keepWaitsOfLoops(llvm::MachineFunction &function);
 void keepWaitsOfWriteBacks(llvm::MachineFunction &function);
@@ -40,6 +43,7 @@ void moveShiftAddsToVectorUnit(llvm::MachineFunction &function);
 void repairRegisterClasses(llvm::MachineFunction &function);
 void keepScalarsFromVccReaders(llvm::MachineFunction &function);
 void separateFrameAddresses(llvm::MachineFunction &function);
+void keepIndicesInRegisters(llvm::MachineFunction &function);
 void repairWideConstants(llvm::MachineFunction &function);
 
 // peepholes.cpp
@@ -59,6 +63,7 @@ void keepJoinPrologues(llvm::MachineFunction &function, llvm::LiveIntervals &int
 
 // live_parts.cpp
 void defineSpareHalves(llvm::MachineFunction &function);
+void defineVectorElements(llvm::MachineFunction &function);
 void defineMissingParts(llvm::MachineFunction &function, llvm::LiveIntervals &intervals);
 void splitLooseParts(llvm::MachineFunction &function, llvm::LiveIntervals &intervals);
 

@@ -521,6 +521,18 @@ class Lanes(RemedyTest):
     def test_sunk_copies(self):
         self.check_suite_needs("gfx950", "miscompiled/sunk_copies.ptx", flag="-O1")
 
+    def test_index_range(self):
+        fill = " ".join(f"st.local.v4.u32 [table+{16 * n}], {{t, 1, 2, 3}};" for n in range(4))
+        body = f""".local .align 16 .b32 table[16]; {fill} mov.u64 y, table; mov.u32 r, t;
+                   mov.u32 a, %ntid.x; shr.u32 a, a, 2; and.b32 b, t, 31; mov.u32 c, %nctaid.x;
+                   setp.lt.u32 f, a, c; @!f bra END; mad.wide.u32 x, a, 4, y; st.local.u32 [x], 77;
+                   setp.lt.u32 f, b, c; @!f bra END; mad.wide.u32 x, b, 4, y; ld.local.u32 b, [x];
+                   st.global.u32 [out+4], b; END:"""
+        self.check_needed("gfx1100", body, lambda t: t)
+
+    def test_constant_index(self):
+        self.check_suite_needs("gfx90a", "miscompiled/constant_index.ptx")
+
     def test_spare_halves(self):
         self.check_suite_needs("gfx1201", "miscompiled/spare_halves.ptx")
 
@@ -528,6 +540,10 @@ class Lanes(RemedyTest):
         # This case's undefined part is one that another remedy would define.
         flag = "-O2 --without-remedy=spare-halves"
         self.check_suite_needs("gfx942", "miscompiled/loose_parts.ptx", flag=flag)
+
+    def test_vector_elements(self):
+        self.check_suite_needs("gfx1100", "miscompiled/vector_base.ptx")
+        self.check_suite_needs("gfx1201", "miscompiled/vector_elements.ptx", flag="-O1")
 
     def test_live_parts(self):
         self.check_suite_needs("gfx1201", "miscompiled/live_parts.ptx")

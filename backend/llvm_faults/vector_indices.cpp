@@ -1,0 +1,32 @@
+// To LLVM, an index past a vector's end only spoils the result. So it may move an access to a local
+// array in registers above the test of its index. But the hardware adds the index to the number of
+// a register, and then reads or overwrites whichever that is.
+#include "backend/core/utilities.h"
+#include "backend/llvm_faults/repairs.h"
+
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/Support/KnownBits.h>
+
+namespace backend {
+
+void clampVectorIndices(llvm::Function &function) {
+  for (llvm::Instruction &access : llvm::instructions(function)) {
+    if (!indexesVector(access))
+      continue;
+    llvm::Use &index = access.getOperandUse(access.getNumOperands() - 1);
+    uint64_t last =
+        llvm::cast<llvm::FixedVectorType>(access.getOperand(0)->getType())->getNumElements() - 1;
+    // The flags of the index's arithmetic may hold only behind the test.
+    llvm::KnownBits known = llvm::computeKnownBits(index, function.getDataLayout(), nullptr,
+                                                   nullptr, nullptr, /*UseInstrInfo=*/false);
+    if (known.getMaxValue().ule(last))
+      continue;
+    llvm::IRBuilder<> ir(&access);
+    index.set(ir.CreateBinaryIntrinsic(llvm::Intrinsic::umin, ir.CreateFreeze(index),
+                                       llvm::ConstantInt::get(index->getType(), last)));
+  }
+}
+
+} // namespace backend
