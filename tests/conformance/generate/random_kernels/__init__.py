@@ -1,4 +1,4 @@
-"""Random kernels whose results a model gives, from seven generators. A seed names one kernel."""
+"""Random kernels whose results a model gives, from eight generators. A seed names one kernel."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ from generate.random_kernels import (
     matrices,
     pointers,
     prologue,
+    tables,
     values,
     waiting,
 )
@@ -122,6 +123,17 @@ GENERATORS: dict[str, dict[Drawer, float]] = {
         collectives.draw_collective: 0.5,
         values.draw_integer: 1,
     },
+    "tables": FLOW
+    | {
+        tables.draw_store: 6,
+        tables.draw_load: 6,
+        tables.draw_checked: 4,
+        tables.draw_fill: 3,
+        control.draw_if: 3,
+        control.draw_loop: 2,
+        collectives.draw_collective: 0.3,
+        values.draw_integer: 2,
+    },
 }
 WHOLE_BLOCKS = [
     (32, 1),
@@ -196,13 +208,16 @@ def draw_kernel(generator: str, seed: int) -> Kernel:
     pick, needs_warps = random.choice, generator == "matrix"
     exits = pick([None, None, Level.WARP, Level.WARP if needs_warps else Level.THREAD])
     bank = pick([44, 60, 120, 120, 200]) * (generator == "registers")
-    has_large_frames = random.random() < 0.25 or bank > 0
+    arrays = tables.draw_tables(random) if generator == "tables" else ()
+    table_bytes = sum(each.size * each.count for each in arrays)
+    has_large_frames = random.random() < 0.25 or bank > 0 or table_bytes > 96
     shape = Shape(
         pick([1, 1, waiting.MOST_BLOCKS]),
         pick(WHOLE_BLOCKS + ODD_BLOCKS * (not needs_warps)),
         exits,
         pick([0, 0, 4096]) * has_large_frames,
         bank,
+        arrays,
     )
     most = pick([shape.threads, shape.threads + WARP_SIZE])
     bounds = pick(["", f".reqntid {shape.block[0]}, {shape.block[1]}", f".maxntid {most}"])
@@ -222,6 +237,7 @@ def draw_kernel(generator: str, seed: int) -> Kernel:
         names = (values.register_name(level, kind, n) for level in Level for n in range(count))
         body += [values.Observe(name, kind) for name in names if name in written]
     body += [banks.ObserveBank(number) for number in range(bank)]
+    body += [each for each in tables.read_all(shape) if random.random() < 0.7]
     if "cp.async.c" in written:
         body += copies.read_all()
     for kind, count in matrices.ACCUMULATORS.items():

@@ -16,6 +16,7 @@ from generate.random_kernels import (
     counters,
     matrices,
     pointers,
+    tables,
     waiting,
 )
 from generate.random_kernels.statement import WARP_SIZE, Frame, Level, Memory, Shape, Text
@@ -169,6 +170,8 @@ def with_prologue(text: Text, given: dict[str, str]) -> str:
     body = "\n".join(line if line.endswith(":") else f"    {line}" for line in text.lines)
     if "%bank" in body:
         body = f"{banks.prologue(text.shape)}\n{body}"
+    if "%written" in body:
+        body = f"{tables.prologue(text.shape)}\n{body}"
     needed = _definitions(text.shape)
     parameters = [(name, "b64", f"ld.param.b64 @, [{name[1:]}];") for name in PARAMETERS]
     for name, kind, lines in reversed(parameters + needed):

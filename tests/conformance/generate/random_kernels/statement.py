@@ -30,12 +30,24 @@ class Level(IntEnum):
 
 
 @dataclass(frozen=True)
+class Table:
+    """A small array in each frame."""
+
+    number: int
+    size: int  # of an element, in bytes
+    count: int
+    variable: str
+    start: int  # in that variable
+
+
+@dataclass(frozen=True)
 class Shape:
     blocks: int
     block: tuple[int, int]
     exits: Level | None  # the smallest group that may exit early
     padding: int  # before the second local array of each frame
     bank: int  # words that each thread keeps all through the kernel
+    tables: tuple[Table, ...]
 
     @property
     def threads(self) -> int:
