@@ -145,11 +145,10 @@ void defineSpareHalves(llvm::MachineFunction &function) {
           defineIfUndefined(half);
 }
 
-// A local array in registers is a vector, of which only some elements may have been written. The
-// coalescer may crash on a copy that it takes to define the others. And an indexed read names its
-// vector twice, as a whole and by its first element; if that is undefined, LLVM may rename the one
-// operand without the other. So we define all that flows into a vector. That would cost matrix
-// kernels registers, so it is done only where there is such an array.
+// A local array in registers is a vector, whose padding and unread elements count as undefined. The
+// coalescer may crash on a copy that it takes to define them. So we define all that flows into a
+// vector. That would cost matrix kernels registers, so it is done only where there is such an
+// array.
 void defineVectorElements(llvm::MachineFunction &function) {
   if (llvm::none_of(llvm::instructions(function.getFunction()), indexesVector))
     return;

@@ -31,7 +31,8 @@ void unmarkScalarLoads(llvm::MachineFunction &function);
 void disguiseFloatAdds(llvm::Function &function);
 void revealFloatAdds(llvm::Function &function);
 
-// vector_indices.cpp
+// register_arrays.cpp
+void zeroFrozenValues(llvm::Function &function);
 void clampVectorIndices(llvm::Function &function);
 
 // waits.cpp

@@ -521,6 +521,10 @@ class Lanes(RemedyTest):
     def test_sunk_copies(self):
         self.check_suite_needs("gfx950", "miscompiled/sunk_copies.ptx", flag="-O1")
 
+    def test_frozen_values(self):
+        self.check_suite_needs("gfx950", "miscompiled/frozen_values.ptx")
+        self.check_suite_needs("gfx1100", "miscompiled/vector_base.ptx")
+
     def test_index_range(self):
         fill = " ".join(f"st.local.v4.u32 [table+{16 * n}], {{t, 1, 2, 3}};" for n in range(4))
         body = f""".local .align 16 .b32 table[16]; {fill} mov.u64 y, table; mov.u32 r, t;
@@ -542,7 +546,6 @@ class Lanes(RemedyTest):
         self.check_suite_needs("gfx942", "miscompiled/loose_parts.ptx", flag=flag)
 
     def test_vector_elements(self):
-        self.check_suite_needs("gfx1100", "miscompiled/vector_base.ptx")
         self.check_suite_needs("gfx1201", "miscompiled/vector_elements.ptx", flag="-O1")
 
     def test_live_parts(self):

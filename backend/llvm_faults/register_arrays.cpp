@@ -1,6 +1,4 @@
-// To LLVM, an index past a vector's end only spoils the result. So it may move an access to a local
-// array in registers above the test of its index. But the hardware adds the index to the number of
-// a register, and then reads or overwrites whichever that is.
+// LLVM keeps a small local array in registers, as a vector that is indexed at run time.
 #include "backend/core/utilities.h"
 #include "backend/llvm_faults/repairs.h"
 
@@ -11,6 +9,20 @@
 
 namespace backend {
 
+// The array starts as a frozen undefined value, which must be the same for all its readers. But
+// machine code forgets the freeze, and `((x ^ old) & mask) ^ old` no longer stores x. Besides, an
+// indexed read names the first element apart from its vector, and may lose an undefined one.
+void zeroFrozenValues(llvm::Function &function) {
+  for (llvm::Instruction &each : llvm::make_early_inc_range(llvm::instructions(function)))
+    if (llvm::isa<llvm::FreezeInst>(each) && llvm::isa<llvm::UndefValue>(each.getOperand(0))) {
+      each.replaceAllUsesWith(llvm::Constant::getNullValue(each.getType()));
+      each.eraseFromParent();
+    }
+}
+
+// To LLVM, an index past a vector's end only spoils the result. So it may move an access to a local
+// array in registers above the test of its index. But the hardware adds the index to the number of
+// a register, and then reads or overwrites whichever that is.
 void clampVectorIndices(llvm::Function &function) {
   for (llvm::Instruction &access : llvm::instructions(function)) {
     if (!indexesVector(access))
