@@ -523,7 +523,9 @@ class Lanes(RemedyTest):
 
     def test_frozen_values(self):
         self.check_suite_needs("gfx950", "miscompiled/frozen_values.ptx")
-        self.check_suite_needs("gfx1100", "miscompiled/vector_base.ptx")
+        # Another remedy would define this case's first element.
+        flag = "--without-remedy=vector-elements"
+        self.check_suite_needs("gfx1100", "miscompiled/vector_base.ptx", flag=flag)
 
     def test_index_range(self):
         fill = " ".join(f"st.local.v4.u32 [table+{16 * n}], {{t, 1, 2, 3}};" for n in range(4))

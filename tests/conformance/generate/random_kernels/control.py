@@ -57,7 +57,7 @@ class If(Statement):
         if self.prefers_guards and not self.otherwise:
             start = text.lines.index(branch, at)
             lines = text.lines[start + 1 : -1]
-            if not any(re.match(r"@|\w+:", line) for line in lines):
+            if not any(re.match(r"[@{]|\w+:", line) for line in lines):
                 text.lines[start:] = [f"@{holds} {line}" for line in lines]
 
     def run(self, frame: Frame, threads: Threads) -> None:

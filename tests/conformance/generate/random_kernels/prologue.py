@@ -177,10 +177,7 @@ def with_prologue(text: Text, given: dict[str, str]) -> str:
     for name, kind, lines in reversed(parameters + needed):
         if names(body, name):
             body = f"    .reg .{kind} {name}; {given.get(name, lines).replace('@', name)}\n{body}"
-    declared = [
-        f".reg .{kind} %{kind}_<{count}>;" for kind, count in text.counts.items() if kind != "label"
-    ]
-    declared.append(".reg .b32 %w<2>; .reg .b64 %address; .reg .pred %p;")
+    declared = [text.declarations(), ".reg .b32 %w<2>; .reg .b64 %address; .reg .pred %p;"]
     if names(body, "spill"):
         declared.append(".local .b64 spill;")
     return "{\n    " + " ".join(declared) + f"\n{body}\n}}"

@@ -31,13 +31,14 @@ class Level(IntEnum):
 
 @dataclass(frozen=True)
 class Table:
-    """A small array in each frame."""
+    """A small array."""
 
     number: int
     size: int  # of an element, in bytes
     count: int
     variable: str
     start: int  # in that variable
+    space: str = "local"
 
 
 @dataclass(frozen=True)
@@ -119,6 +120,10 @@ class Text:
 
     def label(self) -> str:
         return "L" + self.fresh("label").removeprefix("%label_")
+
+    def declarations(self) -> str:
+        kinds = (kind for kind in self.counts if kind != "label")
+        return " ".join(f".reg .{kind} %{kind}_<{self.counts[kind]}>;" for kind in kinds)
 
     def emit(self, body: Iterable[Statement], members: str) -> None:
         for statement in body:

@@ -76,25 +76,30 @@ class Place:
         """The modifiers and the address of an access, and the first element's number."""
         table, number, address = self.table, text.fresh("b32"), text.fresh("b64")
         steps, step = text.fresh("b32"), self.width * table.size
+        take = f"cvta.{table.space}" if self.is_generic else "mov"
         if self.is_checked:
             text.add(f"mov.b32 {number}, {self.index};")
         else:
             text.add(f"rem.u32 {number}, {self.index}, {self.span};")
-        text.add(f"""{"cvta.local" if self.is_generic else "mov"}.u64 {address}, {table.variable};
+        text.add(f"""{take}.u64 {address}, {table.variable};
                      add.s64 {address}, {address}, {table.start};
                      sub.s32 {steps}, {number}, {self.lead};
                      mad.wide.s32 {address}, {steps}, {step}, {address};
                      mad.lo.u32 {number}, {number}, {self.width}, {self.width * self.first};""")
         offset = step * (self.first + self.lead)
-        space, vector = ".local" * (not self.is_generic), f".v{self.width}" * (self.width > 1)
+        space = f".{table.space}" * (not self.is_generic)
+        vector = f".v{self.width}" * (self.width > 1)
         return f"{space}{vector}.u{8 * table.size}", f"[{address}+{offset}]", number
 
     def pack(self, elements: list[str]) -> str:
         return f"{{{', '.join(elements)}}}" if self.width > 1 else elements[0]
 
-    def cells(self, frame: Frame, thread: int) -> list[tuple[object, ...]]:
+    def indices(self, frame: Frame, thread: int) -> range:
         start = self.width * (self.first + frame[self.index][thread] % self.span)
-        return [_cell(frame, self.table, thread, start + part) for part in range(self.width)]
+        return range(start, start + self.width)
+
+    def cells(self, frame: Frame, thread: int) -> list[tuple[object, ...]]:
+        return [_cell(frame, self.table, thread, index) for index in self.indices(frame, thread)]
 
 
 @dataclass
@@ -214,9 +219,8 @@ def _word(site: Site) -> str:
     return operand(site, "b32", site.any_level(), 0.15)
 
 
-def _place(site: Site) -> Place:
-    pick, table = site.random.choice, site.random.choice(site.shape.tables)
-    most = min(table.count, WIDEST // table.size)
+def draw_place(site: Site, table: Table) -> Place:
+    pick, most = site.random.choice, min(table.count, WIDEST // table.size)
     width = pick([each for each in [1, 1, 1, 1, 1, 1, 2, 4] if each <= most])
     places = table.count // width
     first = pick([0, 0, site.random.randrange(places)])
@@ -226,11 +230,11 @@ def _place(site: Site) -> Place:
 
 
 def draw_store(site: Site) -> Store:
-    return Store(_place(site), _word(site))
+    return Store(draw_place(site, site.random.choice(site.shape.tables)), _word(site))
 
 
 def draw_load(site: Site) -> Load:
-    return Load(_place(site), site.chance(0.4))
+    return Load(draw_place(site, site.random.choice(site.shape.tables)), site.chance(0.4))
 
 
 def draw_checked(site: Site) -> Statement:
