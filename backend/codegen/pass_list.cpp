@@ -28,7 +28,8 @@ PassList::PassList(const llvm::Module &module, const llvm::TargetMachine &machin
   addBefore("si-lower-control-flow", "Relax wide accesses", relaxWideAccesses);
   addBefore("si-post-ra-bundler", "Shorten scheduling regions", shortenSchedulingRegions);
   if (options.verify) {
-    addBefore("amdgpu-mark-last-scratch-load", "Check joins", checkJoins);
+    // Any earlier, it would discard the live ranges by which spills share their slots.
+    addBefore("machine-cp", "Check joins", checkJoins);
     addBefore("si-memory-legalizer", "Mark fences", markFences);
     addBefore("livedebugvalues", "Check ordering", checkOrdering);
     addBefore("stack-frame-layout", "Check hazards", checkHazards);
