@@ -133,6 +133,8 @@ llvm::ArrayRef<Remedy> remedies() {
        {AtPass{After, "rename-independent-subregs", splitLooseParts}}},
       {"live-parts", "LiveRangeCalc::isDefOnEntry",
        {AtPass{Before, "rewrite-partial-reg-uses", defineMissingParts}}},
+      {"spill-offset", "SIRegisterInfo::buildSpillLoadStore, PR 179182",
+       {AtPass{Before, "prologepilog", alignUnevenSpills}}},
       // A copy lands behind a block's prologue, which may still claim to be its source's last reader.
       {"sunk-copies", "PostRAMachineSinkingImpl::tryToSinkCopy",
        {AtPass{Instead, "postra-machine-sink"}}},

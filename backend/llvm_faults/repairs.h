@@ -68,6 +68,9 @@ void defineVectorElements(llvm::MachineFunction &function);
 void defineMissingParts(llvm::MachineFunction &function, llvm::LiveIntervals &intervals);
 void splitLooseParts(llvm::MachineFunction &function, llvm::LiveIntervals &intervals);
 
+// spill_slots.cpp
+void alignUnevenSpills(llvm::MachineFunction &function);
+
 // traps.cpp
 void endBlocksAfterTraps(llvm::MachineFunction &function);
 

@@ -103,11 +103,11 @@ class Table(RemedyTest):
         self.assertLessEqual({"test_" + name.replace("-", "_") for name in remedies}, tests)
 
     def test_checks_do_not_change_the_code(self):
-        suite = SUITES / "programs/reduce.ptx"
-        targets = "--offload-arch=gfx942,gfx1100,gfx1201"
-        self.compile(targets, suite, "-o", "checked")
-        self.run_tool(COMPILER, targets, suite, "-o", "plain")
-        self.assertEqual(*((self.folder / name).read_bytes() for name in ("checked", "plain")))
+        flags = ["--offload-arch=gfx942,gfx1100,gfx1201", "-maxrregcount=72"]
+        for suite in ("programs/reduce.ptx", "miscompiled/spare_halves.ptx"):
+            self.compile(*flags, SUITES / suite, "-o", "checked")
+            self.run_tool(COMPILER, *flags, SUITES / suite, "-o", "plain")
+            self.assertEqual(*((self.folder / name).read_bytes() for name in ("checked", "plain")))
 
 
 class Ordering(RemedyTest):
@@ -538,6 +538,22 @@ class Lanes(RemedyTest):
 
     def test_constant_index(self):
         self.check_suite_needs("gfx90a", "miscompiled/constant_index.ptx")
+
+    def test_spill_offset(self):
+        # The padding puts the spilled table's ninth word at offset 4,096.
+        fill = " ".join(f"st.local.u32 [table+{4 * n}], t;" for n in range(9))
+        loads = " ".join(f"ld.volatile.global.u32 w{n}, [out];" for n in range(260))
+        stores = " ".join(f"st.volatile.global.u32 [out+4], w{n};" for n in range(260))
+        body = f""".local .b32 table[9]; .local .b32 padding[936]; .reg .b32 w<260>; {fill}
+                   mov.u64 y, padding; mad.wide.u32 x, t, 4, y; st.local.u32 [x], t;
+                   mov.u32 a, %nctaid.x; mov.u64 y, table; mad.wide.u32 x, a, 4, y;
+                   st.local.u32 [x], 0; bar.sync 0; setp.eq.u32 f, a, 0; @f bra END;
+                   mov.u32 c, a; LOOP: {loads} {stores}
+                   sub.u32 c, c, 1; setp.ne.u32 f, c, 0; @f bra LOOP;
+                   END: mad.wide.u32 x, a, 32, y; ld.local.u32 r, [x]; mov.u64 y, padding;
+                   mul.lo.u32 a, a, t; mad.wide.u32 x, a, 4, y; ld.local.u32 b, [x];
+                   add.u32 r, r, b;"""
+        self.check_needed("gfx1100", body, lambda t: 2 * t)
 
     def test_spare_halves(self):
         self.check_suite_needs("gfx1201", "miscompiled/spare_halves.ptx")
