@@ -59,6 +59,8 @@ llvm::ArrayRef<Remedy> remedies() {
        {AtPass{Before, "si-i1-copies", compareAfterPredicates}}},
       {"phi-kills", "Vreg1LoweringHelper::collectIncomingValuesFromPhi",
        {AtPass{Before, "si-i1-copies", keepPredicatesAlive}}},
+      {"loop-masks", "SIInstrInfo::isIgnorableUse",
+       {AtPass{Before, "detect-dead-lanes", repeatMasksAfterLoops}}},
       {"live-scc", "SIPreEmitPeephole::optimizeVccBranch, issue 215745",
        {AtPass{Before, "si-pre-emit-peephole", guardLiveScc}}},
       // Where two branches end together, the inner one's lanes would not rejoin. Its empty last

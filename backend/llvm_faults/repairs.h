@@ -59,6 +59,9 @@ void guardLiveScc(llvm::MachineFunction &function);
 void compareAfterPredicates(llvm::MachineFunction &function);
 void keepPredicatesAlive(llvm::MachineFunction &function);
 
+// loop_masks.cpp
+void repeatMasksAfterLoops(llvm::MachineFunction &function);
+
 // join_prologues.cpp
 void keepJoinPrologues(llvm::MachineFunction &function, llvm::LiveIntervals &intervals);
 

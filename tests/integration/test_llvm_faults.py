@@ -257,6 +257,9 @@ class ControlFlow(RemedyTest):
     def test_phi_kills(self):
         self.check_suite_needs("gfx1030", "miscompiled/phi_kills.ptx", flag="-O0")
 
+    def test_loop_masks(self):
+        self.check_suite_needs("gfx90a", "miscompiled/loop_masks.ptx", flag="--lds-limit=64")
+
     def test_live_scc(self):
         self.check_suite_needs("gfx942", "miscompiled/uniform_select.ptx")
 
