@@ -562,8 +562,8 @@ class Lanes(RemedyTest):
         self.check_suite_needs("gfx1201", "miscompiled/spare_halves.ptx")
 
     def test_loose_parts(self):
-        # This case's undefined part is one that another remedy would define.
-        flag = "-O2 --without-remedy=spare-halves"
+        # This case's undefined parts are ones that other remedies would define.
+        flag = "-O2 --without-remedy=spare-halves,frozen-values"
         self.check_suite_needs("gfx942", "miscompiled/loose_parts.ptx", flag=flag)
 
     def test_vector_elements(self):
