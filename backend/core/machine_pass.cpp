@@ -89,6 +89,16 @@ llvm::MachineInstrBuilder insertAfter(MachineInstr &previous, llvm::StringRef na
                        previous.getDebugLoc(), instructionNamed(*previous.getMF(), name));
 }
 
+llvm::MachineBasicBlock &blockOf(llvm::MachineOperand &use) {
+  llvm::MachineInstr &user = *use.getParent();
+  return *(user.isPHI() ? user.getOperand(use.getOperandNo() + 1).getMBB() : user.getParent());
+}
+
+llvm::MachineBasicBlock::iterator insertionPointFor(llvm::MachineOperand &use) {
+  llvm::MachineInstr &user = *use.getParent();
+  return user.isPHI() || user.isTerminator() ? blockOf(use).getFirstTerminator() : user;
+}
+
 bool hasFeature(const llvm::MachineFunction &function, llvm::StringRef feature) {
   return hasFeature(function.getSubtarget(), feature);
 }

@@ -35,6 +35,11 @@ bool nameStartsWith(const llvm::MachineInstr &instruction,
 llvm::MachineInstrBuilder insertBefore(llvm::MachineInstr &next, llvm::StringRef name);
 llvm::MachineInstrBuilder insertAfter(llvm::MachineInstr &previous, llvm::StringRef name);
 
+/// The block in which `use` needs its value; for a phi, that is the predecessor.
+llvm::MachineBasicBlock &blockOf(llvm::MachineOperand &use);
+/// The last place in that block where an instruction can compute the value.
+llvm::MachineBasicBlock::iterator insertionPointFor(llvm::MachineOperand &use);
+
 /// Whether the function's processor has one of LLVM's features. An unknown name is fatal.
 bool hasFeature(const llvm::MachineFunction &function, llvm::StringRef feature);
 

@@ -124,10 +124,8 @@ void defineIfUndefined(llvm::MachineOperand &use) {
     return;
   llvm::MachineInstr &user = *use.getParent();
   llvm::MachineFunction &function = *user.getMF();
-  MachineBasicBlock &block =
-      *(user.isPHI() ? user.getOperand(use.getOperandNo() + 1).getMBB() : user.getParent());
   llvm::Register defined = function.getRegInfo().cloneVirtualRegister(use.getReg());
-  llvm::BuildMI(block, user.isPHI() ? block.getFirstTerminator() : user, user.getDebugLoc(),
+  llvm::BuildMI(blockOf(use), insertionPointFor(use), user.getDebugLoc(),
                 function.getSubtarget().getInstrInfo()->get(llvm::TargetOpcode::KILL), defined);
   use.setReg(defined);
   use.setIsUndef(false);

@@ -28,13 +28,6 @@ bool isDivergent(const llvm::MachineLoop &loop) {
   });
 }
 
-/// The block in which the operand needs its value.
-MachineBasicBlock &blockOf(MachineOperand &use) {
-  MachineInstr &reader = *use.getParent();
-  return *(reader.isPHI() ? reader.getOperand(use.getOperandNo() + 1).getMBB()
-                          : reader.getParent());
-}
-
 bool followsDivergentLoop(MachineOperand &use, const MachineInstr &source,
                           const llvm::MachineLoopInfo &loops) {
   for (const llvm::MachineLoop *loop = loops.getLoopFor(source.getParent());
@@ -45,12 +38,10 @@ bool followsDivergentLoop(MachineOperand &use, const MachineInstr &source,
 }
 
 MachineInstr *repeatFor(MachineOperand &use, const MachineInstr &source) {
-  MachineInstr &reader = *use.getParent();
-  llvm::MachineRegisterInfo &registers = reader.getMF()->getRegInfo();
-  MachineInstr *repeated = reader.getMF()->CloneMachineInstr(&source);
-  MachineBasicBlock &block = blockOf(use);
-  block.insert(reader.isPHI() || reader.isTerminator() ? block.getFirstTerminator() : reader,
-               repeated);
+  llvm::MachineFunction &function = *use.getParent()->getMF();
+  llvm::MachineRegisterInfo &registers = function.getRegInfo();
+  MachineInstr *repeated = function.CloneMachineInstr(&source);
+  blockOf(use).insert(insertionPointFor(use), repeated);
   for (MachineOperand &result : repeated->defs()) {
     llvm::Register fresh = registers.cloneVirtualRegister(result.getReg());
     if (result.getReg() == use.getReg())
