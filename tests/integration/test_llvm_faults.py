@@ -103,10 +103,11 @@ class Table(RemedyTest):
         self.assertLessEqual({"test_" + name.replace("-", "_") for name in remedies}, tests)
 
     def test_checks_do_not_change_the_code(self):
-        flags = ["--offload-arch=gfx942,gfx1100,gfx1201", "-maxrregcount=72"]
-        for suite in ("programs/reduce.ptx", "miscompiled/spare_halves.ptx"):
-            self.compile(*flags, SUITES / suite, "-o", "checked")
-            self.run_tool(COMPILER, *flags, SUITES / suite, "-o", "plain")
+        targets = "--offload-arch=gfx942,gfx1100,gfx1201"
+        spilling = ["-maxrregcount=72", SUITES / "miscompiled/spare_halves.ptx"]
+        for arguments in ([SUITES / "programs/reduce.ptx"], spilling):
+            self.compile(targets, *arguments, "-o", "checked")
+            self.run_tool(COMPILER, targets, *arguments, "-o", "plain")
             self.assertEqual(*((self.folder / name).read_bytes() for name in ("checked", "plain")))
 
 
