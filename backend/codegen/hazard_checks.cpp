@@ -41,7 +41,7 @@ public:
   explicit HazardCheck(const llvm::MachineFunction &function)
       : registers(*function.getSubtarget().getRegisterInfo()), generation(generationOf(function)),
         isCdna3(hasFeature(function, "gfx940-insts")),
-        isGfx1250(hasFeature(function, "gfx1250-insts")) {
+        isGfx1250(hasFeature(function, "gfx1250-insts")), mayReplay(mayReplayAccesses(function)) {
     model.init(&function.getSubtarget());
   }
 
@@ -51,6 +51,8 @@ public:
       return brokenByPair(instruction);
     if (instruction.isInlineAsm())
       return assemblyHas(instruction, "v_") ? brokenByVectorAssembly(instruction) : nullptr;
+    if (mayReplay && losesAddressHalfway(instruction))
+      return "a replay would find its address overwritten, in";
     if (generation == 9)
       return brokenOnGfx9(instruction);
     if (generation == 12 && !isGfx1250 && readsFreshSgprOfAssembly(instruction))
@@ -125,6 +127,14 @@ private:
     return nullptr;
   }
 
+  bool losesAddressHalfway(const MachineInstr &load) const {
+    return nameStartsWith(load, {"S_LOAD_DWORDX"}) &&
+           registers.regsOverlap(load.getOperand(0).getReg(), load.getOperand(1).getReg()) &&
+           llvm::any_of(load.memoperands(), [](const llvm::MachineMemOperand *access) {
+             return access->getAlign() < access->getSize().getValue();
+           });
+  }
+
   bool readsFreshSgprOfAssembly(const MachineInstr &reader) const {
     auto isSource = [&](const MachineInstr &each) {
       return each.isInlineAsm() && assemblyHas(each, "s_") &&
@@ -167,7 +177,7 @@ private:
   const llvm::TargetRegisterInfo &registers;
   llvm::TargetSchedModel model;
   unsigned generation;
-  bool isCdna3, isGfx1250;
+  bool isCdna3, isGfx1250, mayReplay;
 };
 
 } // namespace

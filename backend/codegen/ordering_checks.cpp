@@ -64,8 +64,10 @@ bool accessesVariable(const MachineInstr &instruction) {
 }
 
 unsigned startedBy(const MachineInstr &instruction) {
-  if (nameStartsWith(instruction, {"BUFFER_WBL2", "GLOBAL_WB"}))
+  if (nameStartsWith(instruction, {"BUFFER_WBL2"}))
     return WriteBackPending;
+  if (nameStartsWith(instruction, {"GLOBAL_WB"})) // within a CU there is nothing to write back
+    return instruction.getOperand(0).getImm() ? WriteBackPending : 0U;
   if (!accessesVariable(instruction))
     return 0;
   if (nameStartsWith(instruction, {"DS_"}))

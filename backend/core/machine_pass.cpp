@@ -108,6 +108,11 @@ unsigned generationOf(const llvm::MachineFunction &function) {
          hasFeature(function, "gfx12-insts");
 }
 
+bool mayReplayAccesses(const llvm::MachineFunction &function) {
+  return hasFeature(function, "xnack-support") &&
+         !function.getSubtarget().getFeatureString().contains("-xnack");
+}
+
 bool isVectorRegister(const llvm::MachineOperand &operand) {
   if (!operand.isReg() || !operand.getReg())
     return false;

@@ -46,6 +46,9 @@ bool hasFeature(const llvm::MachineFunction &function, llvm::StringRef feature);
 /// 9 to 12, as in Processor::generation.
 unsigned generationOf(const llvm::MachineFunction &function);
 
+/// Whether the hardware may repeat an access after a page fault (XNACK).
+bool mayReplayAccesses(const llvm::MachineFunction &function);
+
 /// A VGPR or AGPR, virtual or physical.
 bool isVectorRegister(const llvm::MachineOperand &operand);
 

@@ -131,6 +131,19 @@ void revealOrs(llvm::MachineFunction &function) {
         }
 }
 
+// LLVM takes a clamped `max(x, |x|)` or `max(x, -x)` for a clamp of x. It leaves one alone that may
+// raise an exception.
+void guardClampedMaxima(llvm::MachineFunction &function) {
+  constexpr unsigned firstModifiers = 1, secondModifiers = 3, clamp = 5;
+  for (MachineBasicBlock &block : function)
+    for (MachineInstr &each : block)
+      if (nameStartsWith(each, {"V_MAX_F", "V_MAX_NUM_F", "V_PK_MAX_F", "V_PK_MAX_NUM_"}) &&
+          each.getNumExplicitOperands() > clamp && each.getOperand(clamp).isImm() &&
+          each.getOperand(clamp).getImm() &&
+          !each.getOperand(firstModifiers).isIdenticalTo(each.getOperand(secondModifiers)))
+        each.clearFlag(MachineInstr::NoFPExcept);
+}
+
 // LLVM would fold a DPP move into instructions that have no DPP form, into those with reversed
 // operands, for which the hardware moves the other operand, and into half of a register pair whose
 // other users then lose it.

@@ -1,5 +1,7 @@
 #include "backend/llvm_faults/remedies.h"
 
+#include "backend/core/exit_joins.h"
+#include "backend/core/identities.h"
 #include "backend/llvm_faults/combines.h"
 #include "backend/llvm_faults/repairs.h"
 
@@ -36,6 +38,9 @@ llvm::ArrayRef<Remedy> remedies() {
        {AtPass{Before, "branch-relaxation", padMatrixResults}}},
       {"shift-amount", "GCNHazardRecognizer::fixShift64HighRegBug",
        {AtPass{Before, "detect-dead-lanes", alignShiftAmounts}}},
+      {"replayed-loads", "SILoadStoreOptimizer::getNewOpcode, PR 219886",
+       {AtPass{After, "si-load-store-opt", keepReplayedAddresses}}},
+      {"first-access", "PR 208467", {AtPass{After, "si-insert-waitcnts", startWithLoneAccess}}},
 
       // What LLVM derives from launch bounds.
       {"masked-thread-id", "GCNTTIImpl::isAlwaysUniform",
@@ -55,6 +60,15 @@ llvm::ArrayRef<Remedy> remedies() {
       // Without the phi at a loop's exit, a lane would read a scalar register's last value and not the
       // one with which it left the loop. This pass removes such phis.
       {"exit-phis", "SIFoldOperandsImpl::foldOperand, PR 203256", {AtPass{Instead, "opt-phis"}}},
+      // From the structurizer on, each loop has one exit.
+      {"exit-joins", "DivergencePropagator::computeJoinPoints, PR 216296",
+       {Asked{"passes/uniformity.cpp"},
+        AtPass{Before, "amdgpu-uniform-intrinsic-combine", exposeExitJoins},
+        AtPass{After, "amdgpu-uniform-intrinsic-combine", removeIdentities},
+        AtPass{Before, "amdgpu-atomic-optimizer", exposeExitJoins},
+        AtPass{After, "amdgpu-atomic-optimizer", removeIdentities},
+        AtPass{Before, "amdgpu-unify-divergent-exit-nodes", exposeExitJoins},
+        AtPass{After, "amdgpu-unify-divergent-exit-nodes", removeIdentities}}},
       {"phi-masks", "PhiLoweringHelper::getSaluInsertionAtEnd",
        {AtPass{Before, "si-i1-copies", compareAfterPredicates}}},
       {"phi-kills", "Vreg1LoweringHelper::collectIncomingValuesFromPhi",
@@ -98,6 +112,9 @@ llvm::ArrayRef<Remedy> remedies() {
        {AtPass{After, "si-peephole-sdwa", keepScalarsFromVccReaders, /*isOnlyFromO2=*/true}}},
       {"shift-add", "the patterns of S_LSHL1_ADD_U32, PR 198508",
        {AtPass{Before, "si-fix-sgpr-copies", moveShiftAddsToVectorUnit}}},
+      {"wrapped-index", "Vectorizer::getConstantOffsetComplexAddrs, PR 223500",
+       {AtPass{Before, "load-store-vectorizer", hideExtendedIndices, /*isOnlyFromO2=*/true},
+        AtPass{After, "load-store-vectorizer", removeIdentities, /*isOnlyFromO2=*/true}}},
       {"wide-constant", "SIFixSGPRCopies::tryMoveVGPRConstToSGPR",
        {AtPass{Before, "postrapseudos", repairWideConstants}}},
 
@@ -115,6 +132,8 @@ llvm::ArrayRef<Remedy> remedies() {
       {"negation", "AMDGPUTargetLowering::performFNegCombine",
        {Combine{&keepNegatedMedians}, Combine{&keepVectorNegations}}},
       {"median-zero", "SITargetLowering::performFPMed3ImmCombine", {Combine{&noMedianBelowZero}}},
+      {"clamped-maximum", "SIFoldOperandsImpl::isClamp, PR 224517",
+       {AtPass{Before, "si-fold-operands", guardClampedMaxima}}},
       {"clamp-zero", "SITargetLowering::performClampCombine", {Combine{&keepClampedZeros}}},
 
       // Registers and lanes.

@@ -35,6 +35,9 @@ void revealFloatAdds(llvm::Function &function);
 void zeroFrozenValues(llvm::Function &function);
 void clampVectorIndices(llvm::Function &function);
 
+// wrapped_indices.cpp
+void hideExtendedIndices(llvm::Function &function);
+
 // waits.cpp
 void keepWaitsOfLoops(llvm::MachineFunction &function);
 void keepWaitsOfWriteBacks(llvm::MachineFunction &function);
@@ -52,6 +55,7 @@ void guardByteSelection(llvm::MachineFunction &function);
 void guardNestedSelections(llvm::MachineFunction &function);
 void disguiseOrs(llvm::MachineFunction &function);
 void revealOrs(llvm::MachineFunction &function);
+void guardClampedMaxima(llvm::MachineFunction &function);
 void guardLaneMoves(llvm::MachineFunction &function);
 void guardLiveScc(llvm::MachineFunction &function);
 
@@ -80,6 +84,10 @@ void endBlocksAfterTraps(llvm::MachineFunction &function);
 // hazards.cpp
 void alignShiftAmounts(llvm::MachineFunction &function);
 void padMatrixResults(llvm::MachineFunction &function);
+
+// replay.cpp
+void keepReplayedAddresses(llvm::MachineFunction &function);
+void startWithLoneAccess(llvm::MachineFunction &function);
 
 // hazard_paths.cpp
 void padEveryPath(llvm::MachineFunction &function);

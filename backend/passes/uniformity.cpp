@@ -2,6 +2,8 @@
 // here, with our own account of where divergence begins: once for a block, and once for a warp.
 #include "backend/passes/uniformity.h"
 
+#include "backend/core/exit_joins.h"
+#include "backend/core/identities.h"
 #include "backend/core/utilities.h"
 #include "backend/placeholders/collective.h"
 #include "backend/placeholders/marks.h"
@@ -144,6 +146,8 @@ Uniformity::Uniformity(const Job &job, Function &function, bool inLockstep,
                        const ParameterUniformity *parameters)
     : uniformInWave(job.target.waveSize == warpSize ? UniformIn::Warp : UniformIn::Block) {
   SmallVector<const CallInst *> calls = programCalls(function);
+  if (job.options.applies("exit-joins"))
+    exposeExitJoins(function);
   for (UniformIn level : {UniformIn::Block, UniformIn::Warp}) {
     FunctionAnalysisManager analyses;
     analyses.registerPass([] { return PassInstrumentationAnalysis(); });
@@ -164,7 +168,7 @@ Uniformity::Uniformity(const Job &job, Function &function, bool inLockstep,
       if (analysis.hasDivergentTerminator(block))
         varying[&block] = beyond;
       for (const Value &instruction : block)
-        if (analysis.isDivergent(&instruction))
+        if (analysis.isDivergent(&instruction) && !isIdentity(instruction))
           varying[&instruction] = beyond;
     }
     for (const CallInst *call : calls)
@@ -172,6 +176,7 @@ Uniformity::Uniformity(const Job &job, Function &function, bool inLockstep,
         if (analysis.isDivergentUse(argument))
           arguments[&parameter] = beyond;
   }
+  removeIdentities(function);
 }
 
 ParameterUniformity findParameterUniformity(const Job &job, ArrayRef<Function *> functions) {

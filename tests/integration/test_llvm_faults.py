@@ -83,13 +83,13 @@ class RemedyTest(ScalarKernelTest):
                 status=status,
             )
 
-    def check_rule(self, targets, complaint, body, module=""):
+    def check_rule(self, targets, complaint, body, module="", level="-O3"):
         """--verify accepts the code, and without the remedy refuses it for each target."""
         self.write(body, module)
-        self.compile(f"--offload-arch={','.join(targets)}", "k.ptx", "-o", "k.hsaco")
+        self.compile(level, f"--offload-arch={','.join(targets)}", "k.ptx", "-o", "k.hsaco")
         for target in targets:
             with self.subTest(target=target):
-                flags = [self.without, f"--offload-arch={target}", "k.ptx", "-o", "k.hsaco"]
+                flags = [self.without, level, f"--offload-arch={target}", "k.ptx", "-o", "k.hsaco"]
                 self.assertIn(complaint, self.compile(*flags, status=1).stderr)
 
 
@@ -203,6 +203,18 @@ class Hazards(RemedyTest):
         amounts = re.findall(r"v_lshlrev_b64 v\[\d+:\d+\], v(\d+),", self.assembly("gfx942"))
         self.assertEqual([int(amount) % 2 for amount in amounts], [0] * 8)
 
+    def test_replayed_loads(self):
+        body = """ld.param.u64 x, [p]; ld.global.nc.u64 x, [x];
+                  ld.global.nc.v2.u32 {a, b}, [x+64]; mul.lo.u32 a, a, a; ld.global.nc.u32 r, [x];
+                  ld.global.nc.u32 c, [x+60]; setp.eq.u32 f, r, 0; @f exit; add.u32 r, a, c;"""
+        self.check_rule(["gfx942"], "address overwritten", body, level="-O1")
+
+    def test_first_access(self):
+        self.write("ld.global.u32 a, [out]; ld.global.u32 b, [out+512]; add.u32 r, a, b;")
+        alone = r"^k:.*\n(?:[^\t].*\n)*\tglobal_wb\n\tv_nop\n"
+        self.assertRegex(self.assembly("gfx1250"), re.compile(alone, re.MULTILINE))
+        self.assertNotIn("global_wb", self.assembly("gfx1250", self.without))
+
 
 class LaunchBounds(RemedyTest):
     def test_masked_thread_id(self):
@@ -246,6 +258,19 @@ class ControlFlow(RemedyTest):
     def test_reducible(self):
         suite = "miscompiled/two_entry_loop.ptx"
         self.check_suite_needs("gfx942", suite, flag="--independent-progress=off")
+
+    # Threads 0 to 15 find their number, and get 7. The others get 3.
+    SEARCH = """mov.u32 c, 0; mov.u32 b, %ntid.x; shr.u32 b, b, 2;
+                LOOP: mov.u32 r, 3; setp.eq.u32 f, c, b; @f bra DONE; ld.global.u32 a, [out+4];
+                and.b32 a, a, t; mov.u32 r, 7; setp.eq.u32 f, a, c; @f bra DONE;
+                st.global.u32 [out+8], c; add.u32 c, c, 1; bra LOOP; DONE:"""
+
+    def test_exit_joins(self):
+        total = f"""st.shared.u32 [s], 0; bar.sync 0; {self.SEARCH}
+                    red.shared.add.u32 [s], r; bar.sync 0; ld.shared.u32 r, [s];"""
+        self.check_needed("gfx942", total, lambda t: 16 * 7 + 48 * 3, SHARED)
+        broadcast = f"{self.SEARCH} shfl.sync.idx.b32 r, r, 20, 31, -1;"
+        self.check_needed("gfx1100", broadcast, lambda t: 3)
 
     def test_phi_masks(self):
         body = """.reg .pred g; mov.u32 c, 0; mov.u32 b, %ctaid.x;
@@ -412,6 +437,15 @@ class Integers(RemedyTest):
         body = "mov.u32 r, t; mov.u32 b, %nctaid.x;" + "shl.b32 r, r, 1; add.u32 r, r, b;" * 6
         self.check_needed("gfx942", body, lambda t: 64 * t + 63, level="-O0")
 
+    def test_wrapped_index(self):
+        body = """.local .align 4 .b8 ring[65540]; .reg .b16 h, k; cvta.local.u64 y, ring;
+                  st.u16 [y], 5; st.u16 [y+65534], 6; st.u16 [y+65536], 9;
+                  ld.global.u16 h, [out]; and.b16 h, h, 0xfff7;
+                  add.u16 k, h, 9; cvt.u64.u16 x, k; add.u64 x, y, x; ld.u16 a, [x];
+                  add.u16 k, h, 7; cvt.u64.u16 x, k; add.u64 x, y, x; ld.u16 b, [x];
+                  mad.lo.u32 r, b, 10, a;"""
+        self.check_needed("gfx942", body, lambda t: 65)
+
     def test_wide_constant(self):
         self.check_suite_needs("gfx942", "video/scalar.ptx", "vmad.u32.s32.s32.sat", "-O0")
 
@@ -477,6 +511,12 @@ class Floats(RemedyTest):
         self.check_needed("gfx942", NAN + body, lambda t: t << 31)
         body = "and.b32 a, a, t; max.f32 a, a, 0f00000000; min.f32 r, a, 0f80000000;"
         self.check(NAN + body, lambda t: 1 << 31)
+
+    def test_clamped_maximum(self):
+        for other in ("abs", "neg"):
+            body = f"""cvt.rn.f32.u32 a, t; mul.rn.f32 a, a, 0fbc800000; {other}.f32 b, a;
+                       max.f32 b, a, b; cvt.sat.f32.f32 r, b;"""
+            self.check_needed("gfx1201", body, lambda t: single(t / 64))
 
     def test_clamp_zero(self):
         body = """.reg .b16 h; cvt.u16.u32 h, t; setp.lt.f16 f, h, h;
