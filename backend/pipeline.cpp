@@ -80,6 +80,7 @@ constexpr Pass passes[] = {
     {"address-windows", raiseAddressWindows},
     {"shared-layout", layOutSharedMemory},
     {"one-warp-per-wave", matrix::giveEachWarpItsWave},
+    {"constant-subnormals", hideConstantSubnormals},
 
     // From here on the IR is plain AMD code. Only this part depends on the level.
     {"optimize", optimize},

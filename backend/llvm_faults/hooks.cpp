@@ -1,7 +1,7 @@
 #include "backend/llvm_faults/hooks.h"
 
 #include "backend/core/machine_pass.h"
-#include "backend/llvm_faults/combines.h"
+#include "backend/llvm_faults/dag/rules.h"
 #include "backend/target/amdgpu.h"
 
 #include <llvm/PassInfo.h>
@@ -55,7 +55,6 @@ llvm::StringRef argumentOf(const llvm::Pass &pass) {
 
 RemedyHooks::RemedyHooks(const llvm::Module &module, const llvm::TargetMachine &machine,
                          const Options &options) {
-  std::vector<const CombineRule *> rules;
   for (const Remedy &remedy : remedies())
     for (const Hook &hook : remedy.hooks) {
       bool applies = options.applies(remedy.name);
@@ -63,17 +62,16 @@ RemedyHooks::RemedyHooks(const llvm::Module &module, const llvm::TargetMachine &
         setLlvmOption(option->name, applies ? option->value : "");
       if (!applies)
         continue;
-      if (const auto *combine = std::get_if<hook::Combine>(&hook))
-        rules.push_back(combine->rule);
+      if (const auto *inDag = std::get_if<hook::InDag>(&hook))
+        dagRules.push_back(inDag->rule);
       else if (const auto *atPass = std::get_if<AtPass>(&hook))
         waiting.push_back({&remedy, &hook, atPass->isOnlyFromO2 && options.optimizationLevel < 2});
       else if (std::holds_alternative<hook::Postpone>(hook))
         waiting.push_back({&remedy, &hook});
     }
   auto defined = llvm::find_if(module, [](const llvm::Function &each) { return !each.empty(); });
-  hasCombineRules = defined != module.end();
-  if (hasCombineRules)
-    setCombineRules(*machine.getSubtargetImpl(*defined)->getTargetLowering(), std::move(rules));
+  if (defined != module.end())
+    lowering = machine.getSubtargetImpl(*defined)->getTargetLowering();
 }
 
 bool RemedyHooks::addRepairs(AtPass::Position position, llvm::StringRef name,
@@ -101,6 +99,10 @@ void RemedyHooks::addWithRepairs(llvm::Pass *pass, llvm::SmallVectorImpl<llvm::P
 
 llvm::SmallVector<llvm::Pass *> RemedyHooks::passesFor(llvm::Pass *pass) {
   llvm::StringRef name = argumentOf(*pass);
+  if (lowering && name == "amdgpu-isel") {
+    setDagRules(*lowering, *pass, dagRules);
+    hasSetDagRules = true;
+  }
   llvm::SmallVector<llvm::Pass *> passes;
   for (Active &active : waiting)
     if (const auto *hook = std::get_if<hook::Postpone>(active.hook); hook && hook->pass == name) {
@@ -120,8 +122,8 @@ void RemedyHooks::requireAllReached() const {
   for (const Active &active : waiting)
     if (!active.isReached)
       reportUnreached(*active.remedy);
-  if (hasCombineRules && !wereCombineRulesAsked())
-    llvm::reportFatalInternalError("the remedies for DAG combines were never applied");
+  if (lowering && !(hasSetDagRules && wereDagRulesAsked()))
+    llvm::reportFatalInternalError("the remedies for instruction selection were never applied");
 }
 
 bool isOmittedRemedy(llvm::StringRef pass, const Options &options) {

@@ -11,6 +11,7 @@
 #include <memory>
 
 namespace llvm {
+class TargetLowering;
 class TargetMachine;
 } // namespace llvm
 
@@ -19,7 +20,7 @@ namespace backend {
 /// The remedies of one run of the code generator.
 class RemedyHooks {
 public:
-  /// Sets LLVM's options and corrects its DAG combines, for this process until the next run.
+  /// Sets LLVM's options, for this process until the next run.
   RemedyHooks(const llvm::Module &module, const llvm::TargetMachine &machine,
               const Options &options);
 
@@ -43,7 +44,9 @@ private:
   std::vector<Active> waiting;                       // the hooks that need a pass of LLVM
   std::vector<std::unique_ptr<llvm::Pass>> replaced; // the target may still refer to them
   llvm::SmallVector<std::pair<llvm::Pass *, Active *>> postponed;
-  bool hasCombineRules = false;
+  std::vector<const DagRule *> dagRules;
+  const llvm::TargetLowering *lowering = nullptr; // none for a module without code
+  bool hasSetDagRules = false;
 };
 
 /// The name that `llc -debug-pass=Arguments` shows; empty for our own passes.

@@ -2,8 +2,10 @@
 
 #include "backend/core/exit_joins.h"
 #include "backend/core/identities.h"
-#include "backend/llvm_faults/combines.h"
-#include "backend/llvm_faults/repairs.h"
+#include "backend/llvm_faults/dag/combines.h"
+#include "backend/llvm_faults/dag/patterns.h"
+#include "backend/llvm_faults/ir/repairs.h"
+#include "backend/llvm_faults/machine/repairs.h"
 
 namespace backend {
 
@@ -17,6 +19,8 @@ llvm::ArrayRef<Remedy> remedies() {
       // The order of memory accesses.
       {"scalar-loads", "isReallyAClobber, PR 219991",
        {AtPass{After, "amdgpu-annotate-uniform", keepLoadsOffScalarCache}}},
+      {"swapped-buffers", "isClobberedInFunction, PR 187291",
+       {AtPass{After, "amdgpu-annotate-uniform", keepMovingLoadsOffScalarCache}}},
       {"scalar-load-wait", "SIGfx12CacheControl::insertWait",
        {AtPass{Before, "si-insert-waitcnts", waitForScalarLoads}}},
       {"write-back-wait", "SIInsertWaitcnts::updateEventWaitcntAfter, PR 178316",
@@ -69,12 +73,15 @@ llvm::ArrayRef<Remedy> remedies() {
         AtPass{After, "amdgpu-atomic-optimizer", removeIdentities},
         AtPass{Before, "amdgpu-unify-divergent-exit-nodes", exposeExitJoins},
         AtPass{After, "amdgpu-unify-divergent-exit-nodes", removeIdentities}}},
+      {"pointer-phi", "InstCombinerImpl::foldIntegerTypedPHI, PR 181064", {Asked{"passes/optimize.cpp"}}},
+      {"vector-phi", "InstCombinerImpl::scalarizePHI, PR 197225", {Asked{"passes/optimize.cpp"}}},
       {"phi-masks", "PhiLoweringHelper::getSaluInsertionAtEnd",
        {AtPass{Before, "si-i1-copies", compareAfterPredicates}}},
       {"phi-kills", "Vreg1LoweringHelper::collectIncomingValuesFromPhi",
        {AtPass{Before, "si-i1-copies", keepPredicatesAlive}}},
       {"loop-masks", "SIInstrInfo::isIgnorableUse",
        {AtPass{Before, "detect-dead-lanes", repeatMasksAfterLoops}}},
+      {"vote-branch", "AMDGPUDAGToDAGISel::SelectBRCOND", {InDag{&hideExclusiveVotes}}},
       {"live-scc", "SIPreEmitPeephole::optimizeVccBranch, issue 215745",
        {AtPass{Before, "si-pre-emit-peephole", guardLiveScc}}},
       // Where two branches end together, the inner one's lanes would not rejoin. Its empty last
@@ -97,9 +104,13 @@ llvm::ArrayRef<Remedy> remedies() {
       {"mul24", "AMDGPUCodeGenPrepareImpl::replaceMulWithMul24",
        {Option{"amdgpu-codegenprepare-mul24", "false"}}},
       {"division", "AMDGPUCodeGenPrepareImpl::expandDivRem24, issue 194829, PR 196418", {OwnPass{"wide-division"}}},
-      {"dot-product", "SITargetLowering::performAddCombine, PR 198412", {Combine{&noDotProducts}}},
-      {"carry", "SITargetLowering::performAddCarrySubCarryCombine, PR 204362", {Combine{&keepCarries}}},
-      {"byte-permute", "matchPERM", {Combine{&checkBytePermutes}}},
+      {"dot-product", "SITargetLowering::performAddCombine, PR 198412", {InDag{&noDotProducts}}},
+      {"carry", "SITargetLowering::performAddCarrySubCarryCombine, PR 204362", {InDag{&keepCarries}}},
+      {"byte-permute", "matchPERM", {InDag{&checkBytePermutes}}},
+      {"swapped-words", "SITargetLowering::performOrCombine", {InDag{&keepSwappedWords}}},
+      {"narrow-count", "AMDGPUTargetLowering::getFFBX_U32", {InDag{&noNarrowCounts}}},
+      {"packed-shift", "AshrPkI8Pat and AshrPkU8Pat", {Asked{"target/machine.cpp"}}},
+      {"split-address", "getBaseWithOffsetUsingSplitOR", {InDag{&hideSplitAddresses}}},
       {"bitop3", "AMDGPUDAGToDAGISel::SelectBITOP3, PR 198556", {Asked{"target/machine.cpp"}}},
       {"or-with-ones", "SIFoldOperandsImpl::tryConstantFoldOp",
        {AtPass{Before, "si-fold-operands", disguiseOrs},
@@ -115,6 +126,9 @@ llvm::ArrayRef<Remedy> remedies() {
       {"wrapped-index", "Vectorizer::getConstantOffsetComplexAddrs, PR 223500",
        {AtPass{Before, "load-store-vectorizer", hideExtendedIndices, /*isOnlyFromO2=*/true},
         AtPass{After, "load-store-vectorizer", removeIdentities, /*isOnlyFromO2=*/true}}},
+      {"wrapped-stride", "StraightLineStrengthReduce::candidatePredicate, PR 204278",
+       {AtPass{Before, "slsr", hideExtendedIndices, /*isOnlyFromO2=*/true},
+        AtPass{After, "slsr", removeIdentities, /*isOnlyFromO2=*/true}}},
       {"wide-constant", "SIFixSGPRCopies::tryMoveVGPRConstToSGPR",
        {AtPass{Before, "postrapseudos", repairWideConstants}}},
 
@@ -122,24 +136,40 @@ llvm::ArrayRef<Remedy> remedies() {
       {"float-sums", "AMDGPUAtomicOptimizerImpl::visitAtomicRMWInst",
        {AtPass{Before, "amdgpu-atomic-optimizer", disguiseFloatAdds},
         AtPass{After, "amdgpu-atomic-optimizer", revealFloatAdds}}},
-      {"zero-minus", "AMDGPUDAGToDAGISel::SelectVOP3ModsImpl", {Combine{&hideZeroMinuend}}},
+      {"zero-minus", "AMDGPUDAGToDAGISel::SelectVOP3ModsImpl", {InDag{&hideZeroMinuend}}},
       {"flushed-comparison", "InstCombinerImpl::visitFCmpInst",
-       {Asked{"passes/floats/expand_floats.cpp"}, Combine{&leaveFlushToComparisons}}},
-      {"flush-after-cast", "SITargetLowering::isCanonicalized", {Combine{&keepFlushesOfCasts}}},
+       {Asked{"passes/floats/expand_floats.cpp"}, InDag{&leaveFlushToComparisons}}},
+      {"flush-after-cast", "SITargetLowering::isCanonicalized", {InDag{&keepFlushesOfCasts}}},
       {"constant-reciprocal", "AMDGPUTargetLowering::performRcpCombine",
-       {Asked{"passes/optimize.cpp"}, Combine{&noExactReciprocals}}},
-      {"select-nan", "SITargetLowering::performSelectCombine", {Combine{&keepSelectedConstants}}},
+       {Asked{"passes/optimize.cpp"}, InDag{&noExactReciprocals}}},
+      {"select-nan", "SITargetLowering::performSelectCombine", {InDag{&keepSelectedConstants}}},
       {"negation", "AMDGPUTargetLowering::performFNegCombine",
-       {Combine{&keepNegatedMedians}, Combine{&keepVectorNegations}}},
-      {"median-zero", "SITargetLowering::performFPMed3ImmCombine", {Combine{&noMedianBelowZero}}},
+       {InDag{&keepNegatedMedians}, InDag{&keepVectorNegations}}},
+      {"select-zero", "matchSelectPattern, issue 93414",
+       {AtPass{Before, "amdgpu-annotate-uniform", keepSelectsOfZeros}}},
+      {"median-zero", "SITargetLowering::performFPMed3ImmCombine", {InDag{&noMedianBelowZero}}},
+      {"median-nan", "FPMed3Pat", {InDag{&hideFloatMedians}}},
+      {"packed-modifiers", "AMDGPUDAGToDAGISel::SelectVOP3PMods", {InDag{&hideForeignModifiers}}},
+      {"pair-negation", "the pattern for fneg of v2f32", {InDag{&negatePairsByElement}}},
+      {"negative-zero-half", "FP_ZERO", {InDag{&hideNegativeZeroHalves}}},
+      {"constant-subnormals", "ConstantFoldCall, AMDGPUCodeGenPrepareImpl::foldBinOpIntoSelect",
+       {OwnPass{"constant-subnormals"}}},
+      {"fraction", "AMDGPUCodeGenPrepareImpl::matchFractPat, PR 219515",
+       {AtPass{Before, "amdgpu-codegenprepare", hideFractions},
+        AtPass{After, "amdgpu-codegenprepare", removeIdentities}}},
       {"clamped-maximum", "SIFoldOperandsImpl::isClamp, PR 224517",
        {AtPass{Before, "si-fold-operands", guardClampedMaxima}}},
-      {"clamp-zero", "SITargetLowering::performClampCombine", {Combine{&keepClampedZeros}}},
+      {"clamp-zero", "SITargetLowering::performClampCombine", {InDag{&keepClampedZeros}}},
 
       // Registers and lanes.
       {"true16", "SIInstrInfo::moveToVALUImpl", {Asked{"target/machine.cpp"}}},
       {"register-classes", "SIInstrInfo::moveToVALUImpl",
        {AtPass{Before, "finalize-isel", repairRegisterClasses}}},
+      {"volatile-local", "SITargetLowering::isSDNodeSourceOfDivergence",
+       {AtPass{Before, "amdgpu-late-codegenprepare", makeAtomicFlatLoadsDivergent}}},
+      {"promoted-loads", "AMDGPUPromoteAllocaImpl::promoteAllocaToVector, PRs 186944 and 188202",
+       {AtPass{Before, "amdgpu-promote-alloca", hideLocalLoads},
+        AtPass{After, "amdgpu-promote-alloca", removeIdentities}}},
       {"frozen-values", "SelectionDAGISel::Select_FREEZE, issue 58321",
        {AtPass{Before, "amdgpu-late-codegenprepare", zeroFrozenValues}}},
       {"index-range", "emitIndirectDst",
@@ -156,6 +186,8 @@ llvm::ArrayRef<Remedy> remedies() {
        {AtPass{Before, "rewrite-partial-reg-uses", defineMissingParts}}},
       {"spill-offset", "SIRegisterInfo::buildSpillLoadStore, PR 179182",
        {AtPass{Before, "prologepilog", alignUnevenSpills}}},
+      {"loop-spills", "SILowerSGPRSpills::updateLaneVGPRDomInstr",
+       {AtPass{After, "si-lower-sgpr-spills", defineSpillLanesBeforeLoops}}},
       // A copy lands behind a block's prologue, which may still claim to be its source's last reader.
       {"sunk-copies", "PostRAMachineSinkingImpl::tryToSinkCopy",
        {AtPass{Instead, "postra-machine-sink"}}},

@@ -16,7 +16,7 @@ class MachineFunction;
 
 namespace backend {
 
-struct CombineRule;
+struct DagRule;
 
 namespace hook {
 
@@ -43,9 +43,9 @@ struct Option {
   llvm::StringRef name, value;
 };
 
-/// Corrects the target's DAG combines.
-struct Combine {
-  const CombineRule *rule;
+/// Corrects the target's DAG combines or selection patterns.
+struct InDag {
+  const DagRule *rule;
 };
 
 /// The remedy is a pass of pipeline.cpp.
@@ -60,7 +60,7 @@ struct Asked {
 
 } // namespace hook
 
-using Hook = std::variant<hook::AtPass, hook::Postpone, hook::Option, hook::Combine, hook::OwnPass,
+using Hook = std::variant<hook::AtPass, hook::Postpone, hook::Option, hook::InDag, hook::OwnPass,
                           hook::Asked>;
 
 struct Remedy {

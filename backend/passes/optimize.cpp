@@ -1,24 +1,68 @@
 #include "backend/core/utilities.h"
 #include "backend/passes/passes.h"
 
-namespace backend {
+#include <llvm/IR/InstIterator.h>
 
-// PTX has been through an optimiser already. What is left to do comes from lowering and inlining.
-void optimize(Job &job) {
-  constexpr const char *passesByLevel[] = {
-      "simplifycfg,dce",
-      "simplifycfg,early-cse,instsimplify,dce",
-      "simplifycfg,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg",
-  };
-  // instcombine would fold the reciprocal of a constant exactly, where the instruction flushes.
+namespace backend {
+namespace {
+
+// instcombine turns a phi of addresses into one of pointers, with a bitcast between their spaces.
+void repairCastsBetweenSpaces(llvm::Function &function) {
+  for (llvm::Instruction &cast : llvm::make_early_inc_range(llvm::instructions(function)))
+    if (llvm::isa<llvm::BitCastInst>(cast) && cast.getType()->isPointerTy() &&
+        cast.getOperand(0)->getType() != cast.getType()) {
+      llvm::IRBuilder<> ir(&cast);
+      cast.replaceAllUsesWith(ir.CreateIntToPtr(
+          ir.CreatePtrToInt(cast.getOperand(0), ir.getInt64Ty()), cast.getType()));
+      cast.eraseFromParent();
+    }
+}
+
+// It also gives a phi two copies of one value for two edges from the same switch.
+void repairTwinEdges(llvm::Function &function) {
+  for (llvm::BasicBlock &block : function)
+    for (llvm::PHINode &phi : block.phis()) {
+      llvm::SmallDenseMap<llvm::BasicBlock *, llvm::Value *> first;
+      for (llvm::Use &value : phi.incoming_values())
+        if (auto [known, isNew] = first.try_emplace(phi.getIncomingBlock(value), value); !isNew)
+          value.set(known->second);
+    }
+}
+
+void combineInstructions(Job &job) {
+  // It would fold the reciprocal of a constant exactly, where the instruction flushes.
   constexpr llvm::StringLiteral reciprocalName = "llvm.amdgcn.rcp.f32";
   llvm::Function *reciprocal = job.module.getFunction(reciprocalName);
   if (reciprocal && job.options.applies("constant-reciprocal"))
     reciprocal->setName("hidden.reciprocal");
-  runLlvmPasses(job, definedFunctions(job.module),
-                passesByLevel[std::min(job.options.optimizationLevel, 2U)]);
+  std::vector<llvm::Function *> functions = definedFunctions(job.module);
+  runLlvmPasses(job, functions, "instcombine<no-verify-fixpoint>");
   if (reciprocal)
     reciprocal->setName(reciprocalName);
+  for (llvm::Function *function : functions) {
+    if (job.options.applies("pointer-phi"))
+      repairCastsBetweenSpaces(*function);
+    if (job.options.applies("vector-phi"))
+      repairTwinEdges(*function);
+  }
+}
+
+} // namespace
+
+// PTX has been through an optimiser already. What is left to do comes from lowering and inlining.
+void optimize(Job &job) {
+  auto run = [&](llvm::StringRef passes) {
+    runLlvmPasses(job, definedFunctions(job.module), passes);
+  };
+  if (job.options.optimizationLevel == 0) {
+    run("simplifycfg,dce");
+  } else if (job.options.optimizationLevel == 1) {
+    run("simplifycfg,early-cse,instsimplify,dce");
+  } else {
+    run("simplifycfg,early-cse<memssa>");
+    combineInstructions(job);
+    run("simplifycfg");
+  }
 }
 
 } // namespace backend

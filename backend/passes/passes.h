@@ -35,6 +35,9 @@ void recoverPointers(Job &job);
 /// Expands the `ptx.float.*` placeholders. Before the passes that look at what a kernel computes.
 void expandFloats(Job &job);
 
+/// Keeps LLVM from folding, without a flush, arithmetic that the hardware would flush.
+void hideConstantSubnormals(Job &job);
+
 /// Keeps each PTX barrier with the hardware's or in software. Leaves only `ptx.warp.*` calls.
 void expandBarriers(Job &job);
 

@@ -33,6 +33,8 @@ def single(value):
 MIX = "mad.lo.u32 c, t, 0x9e3779b9, 0x9e3779b9;"
 NAN = "ld.global.u32 a, [out];"
 ONES = "ld.global.u32 a, [out];"
+# Leaves the thread's number in a and h, unknown to the compiler.
+HIDDEN = "ld.global.u32 a, [out]; and.b32 a, a, t; .reg .b16 h, k; cvt.u16.u32 h, a;"
 SHARED = ".shared .align 4 .b32 s[64];"
 GLOBALS = ".global .align 4 .u32 flag; .global .align 4 .u32 data[16];"
 
@@ -145,6 +147,17 @@ class Ordering(RemedyTest):
         self.assertTrue(any(reads_scalar(body, self.without) for body in either))
         self.assertFalse(any(map(reads_scalar, either)))
         self.assertTrue(reads_scalar(load), "nothing is handed over at this barrier")
+
+    def test_swapped_buffers(self):
+        module = ".global .u32 even = 1; .global .u32 odd = 100; .global .u32 n[3] = {4, 77, 1};"
+        body = """.reg .b32 rounds; mov.u32 r, 0; setp.ne.u32 f, t, 0; @f bra END;
+            ld.global.u32 rounds, [n]; mov.u32 c, 0;
+            LOOP: and.b32 a, c, 1; setp.eq.u32 f, a, 0; @f bra EVEN;
+            ld.global.u32 b, [n+4]; div.u32 b, c, b; mov.u64 x, odd; mov.u64 y, even; bra MOVE;
+            EVEN: ld.global.u32 b, [n+8]; rem.u32 b, c, b; mov.u64 x, even; mov.u64 y, odd;
+            MOVE: ld.global.u32 a, [x]; add.u32 r, r, a; add.u32 a, a, b; add.u32 a, a, 1;
+            st.global.u32 [y], a; add.u32 c, c, 1; setp.lt.u32 f, c, rounds; @f bra LOOP; END:"""
+        self.check_needed("gfx942", body, lambda t: 0 if t else 1 + 2 + 3 + 4, module)
 
     def test_scalar_load_wait(self):
         body = "ld.global.u32 r, [data]; bar.sync 0; atom.global.exch.b32 a, [data], t;"
@@ -272,6 +285,22 @@ class ControlFlow(RemedyTest):
         broadcast = f"{self.SEARCH} shfl.sync.idx.b32 r, r, 20, 31, -1;"
         self.check_needed("gfx1100", broadcast, lambda t: 3)
 
+    def test_pointer_phi(self):
+        body = """.local .align 8 .u32 own[2]; setp.lt.u32 f, t, 7; @f bra FEW;
+                  st.local.u32 [own], t; cvta.local.u64 x, own; bra LOAD;
+                  FEW: st.global.u32 [out+4], t; cvta.param.u64 x, p;
+                  LOAD: ld.u32 r, [x]; selp.u32 r, t, r, f;"""
+        self.check_needed("gfx942", body, lambda t: t)
+
+    def test_vector_phi(self):
+        body = """.reg .b16 h, k; ld.global.u32 b, [out]; add.s16x2 b, b, t; mov.u32 c, 0;
+            and.b32 a, t, 3; mov.u32 r, a; WAYS: .branchtargets LOOP, LOOP, ONE, OTHER;
+            brx.idx a, WAYS;
+            ONE: st.global.u32 [out+8], t; bra END; OTHER: st.global.u32 [out+12], t; bra END;
+            LOOP: mov.b32 {h, k}, b; st.volatile.global.u16 [out+16], h; add.s16x2 b, b, 0x10001;
+            add.u32 c, c, 1; setp.lt.u32 f, c, t; @f bra LOOP; END:"""
+        self.check_needed("gfx942", body, lambda t: t % 4)
+
     def test_phi_masks(self):
         body = """.reg .pred g; mov.u32 c, 0; mov.u32 b, %ctaid.x;
             LOOP: add.u32 c, c, 1; setp.eq.u32 f, b, 0; ld.volatile.global.u32 a, [out];
@@ -285,6 +314,14 @@ class ControlFlow(RemedyTest):
 
     def test_loop_masks(self):
         self.check_suite_needs("gfx90a", "miscompiled/loop_masks.ptx", flag="--lds-limit=64")
+
+    def test_vote_branch(self):
+        body = f""".reg .pred g; mov.u32 r, 5; st.global.u32 [out+4], r;
+                   and.b32 a, t, 16; setp.ne.u32 f, a, 0; @f exit;
+                   {HIDDEN} setp.lt.u32 f, a, 100; mov.u32 c, %ctaid.x; setp.eq.u32 g, c, 0;
+                   xor.pred f, f, g; vote.sync.any.pred f, f, -1; @!f bra END;
+                   st.volatile.global.u32 [out+4], t; mov.u32 r, 7; END:"""
+        self.check_needed("gfx1100", body, lambda t: -1 if t & 16 else 5)
 
     def test_live_scc(self):
         self.check_suite_needs("gfx942", "miscompiled/uniform_select.ptx")
@@ -397,6 +434,36 @@ class Integers(RemedyTest):
             "gfx942", MIX + body, lambda t: mixed(t) & 0xFFFF0000 | signed(mixed(t), 8) << 8
         )
 
+    def test_swapped_words(self):
+        start = "st.global.v2.u32 [out+8], {t, t}; st.global.u32 [out], 77; bar.sync 0;"
+        end = """mov.b64 x, {a, 0}; mov.b64 y, {0, b}; or.b64 x, x, y; st.global.u64 [out+16], x;
+                 bar.sync 0; ld.global.u32 r, [out+16];"""
+        longer = "ld.global.v4.u32 {c, b, a, r}, [out]; st.global.v2.u32 [out+24], {r, c};"
+        self.check_needed("gfx942", start + longer + end, lambda t: t)
+        self.check(start + "ld.global.v2.u32 {b, a}, [out];" + end, lambda t: -1)
+
+    def test_narrow_count(self):
+        body = """.reg .b16 h, k; st.volatile.global.u16 [out], t; ld.volatile.global.u16 h, [out];
+                  cvt.u32.u16 b, h; clz.b32 b, b; cvt.u16.u32 k, b; sub.u16 k, k, 16;
+                  setp.eq.u16 f, h, 0; selp.b16 k, -1, k, f; cvt.u32.u16 r, k;"""
+        self.check_needed("gfx942", body, lambda t: 16 - t.bit_length() if t else 0xFFFF)
+
+    def test_packed_shift(self):
+        body = """mad.lo.s32 a, t, 100, -1000; mad.lo.s32 b, t, -70, 3000; shr.s32 a, a, 2;
+                  shr.s32 b, b, 2; cvt.pack.sat.u8.s32.b32 r, a, b, 0;"""
+
+        def byte(value):
+            return min(max(value >> 2, 0), 255)
+
+        self.check_needed("gfx950", body, lambda t: byte(100 * t - 1000) << 8 | byte(3000 - 70 * t))
+
+    def test_split_address(self):
+        body = """mov.b64 {a, b}, out; add.u32 a, a, 9; mov.b64 x, {a, b};
+                  mov.u32 b, %nctaid.x; neg.s32 b, b; shl.b32 a, b, 4; mov.b64 y, {a, b};
+                  st.global.u32 [out+4], t; bar.sync 0;
+                  and.b64 x, x, y; or.b64 x, x, 4; ld.global.u32 r, [x];"""
+        self.check_needed("gfx942", body, lambda t: t)
+
     def test_bitop3(self):
         body = """mul.lo.u32 a, c, c; and.b32 b, a, t; or.b32 a, a, c; and.b32 r, a, b;
                   or.b32 a, a, b; xor.b32 r, r, a;"""
@@ -445,6 +512,16 @@ class Integers(RemedyTest):
                   add.u16 k, h, 7; cvt.u64.u16 x, k; add.u64 x, y, x; ld.u16 b, [x];
                   mad.lo.u32 r, b, 10, a;"""
         self.check_needed("gfx942", body, lambda t: 65)
+
+    def test_wrapped_stride(self):
+        body = """.local .u8 table[256]; .reg .b16 h; mov.u64 y, table; mov.u32 a, 0;
+            FILL: cvt.u64.u32 x, a; add.u64 x, x, y; st.local.u8 [x], a; add.u32 a, a, 1;
+            setp.lt.u32 f, a, 256; @f bra FILL;
+            mul.lo.u32 c, t, 4; st.volatile.global.u8 [out+4], c; add.u64 y, y, 128;
+            ld.volatile.global.s8 h, [out+4];
+            cvt.s64.s16 x, h; add.u64 x, x, y; ld.local.u8 a, [x]; xor.b16 h, h, 0xff80;
+            cvt.s64.s16 x, h; add.u64 x, x, y; ld.local.u8 b, [x]; mad.lo.u32 r, a, 256, b;"""
+        self.check_needed("gfx942", body, lambda t: 256 * (4 * t ^ 128) + 4 * t)
 
     def test_wide_constant(self):
         self.check_suite_needs("gfx942", "video/scalar.ptx", "vmad.u32.s32.s32.sat", "-O0")
@@ -505,12 +582,102 @@ class Floats(RemedyTest):
         body += "add.f32 a, a, a; st.global.f32 [out+4], a;"
         self.check_needed("gfx942", NAN + body, lambda t: single(1))
 
+    def test_select_zero(self):
+        zeros = (
+            "shl.b32 a, t, 31; st.volatile.global.u32 [out], a; ld.volatile.global.f32 a, [out];"
+        )
+        body = zeros + "setp.lt.f32 f, a, 0f00000000; selp.f32 r, a, 0f00000000, f;"
+        self.check_needed("gfx942", body, lambda t: 0)
+        for relation in ("lt", "gt", "ltu", "gtu", "le", "geu"):
+            for zero in (0, 1 << 31):
+                for first, second in (("a", "b"), ("b", "a")):
+                    body = f"""{zeros} mov.b32 b, {zero}; setp.{relation}.f32 f, a, b;
+                               selp.f32 r, {first}, {second}, f;"""
+                    keeps = (first if "e" in relation else second) == "a"
+                    text = KERNEL.format(module="", body=body)
+                    self.check_module(
+                        text, lambda t, k=keeps, z=zero: t << 31 if k else z, ["gfx1201"], ["-O3"]
+                    )
+
     def test_median_zero(self):
         body = """and.b32 a, a, t; shl.b32 a, a, 31; max.f32 a, a, 0fbf800000;
                   min.f32 r, a, 0f00000000;"""
         self.check_needed("gfx942", NAN + body, lambda t: t << 31)
         body = "and.b32 a, a, t; max.f32 a, a, 0f00000000; min.f32 r, a, 0f80000000;"
         self.check(NAN + body, lambda t: 1 << 31)
+
+    def test_median_nan(self):
+        start = f"{NAN} .reg .b32 low, high; cvt.rn.f32.u32 c, t; mul.f32 c, c, 0f3c000000;"
+        start += "min.f32 low, a, 0f40800000; max.f32 high, a, 0f40800000;"
+        for end in (
+            "min.f32 high, high, c; max.f32 r, low, high;",
+            "max.f32 low, low, c; min.f32 r, low, high;",
+        ):
+            self.check_needed("gfx942", start + end, lambda t: single(4))
+
+    def test_packed_modifiers(self):
+        doubled = """mov.b64 x, {a, a}; st.volatile.global.v2.f32 [out+8], {2.0, 2.0};
+                     ld.volatile.global.u64 y, [out+8]; mul.rn.f32x2 x, x, y;
+                     st.volatile.global.u64 [out+8], x; ld.volatile.global.u32 r, [out+8];"""
+        shifted = """shl.b32 a, t, 16; st.volatile.global.v2.u32 [out+8], {a, 0x3f80};
+                     ld.volatile.global.u64 x, [out+8]; shr.u64 x, x, 16; cvt.u32.u64 a, x;"""
+        self.check_needed("gfx942", shifted + doubled, lambda t: single(2) + t)
+        negated = f"{HIDDEN} add.u32 a, a, 0x3f800000; neg.f16x2 a, a;"
+        self.check_needed("gfx942", negated + doubled, lambda t: single(-2) + 0x8000 + t)
+        self.write(
+            f"{HIDDEN} cvt.rn.f16.u32 h, a; neg.f16 h, h; mov.b32 a, {{h, h}}; add.u16x2 r, a, t;"
+        )
+        self.assertNotRegex(self.assembly("gfx942"), "v_pk_add_u16.*neg_lo")
+        self.assertRegex(self.assembly("gfx942", self.without), "v_pk_add_u16.*neg_lo")
+
+    def test_pair_negation(self):
+        body = """.reg .f32 u, v, w, z, q; add.u32 a, t, 1; st.global.v2.u32 [out+8], {a, a};
+            bar.sync 0; ld.global.v2.f32 {u, v}, [out+8];
+            cvt.rn.f32.u32 q, t; mul.ftz.f32 q, q, q; add.ftz.f32 q, q, 1.5;
+            neg.f32 w, u; neg.f32 z, v; mov.u32 b, 0;
+            LOOP: st.global.v2.f32 [out+16], {w, z};
+            fma.rn.ftz.f32 w, w, q, u; fma.rn.ftz.f32 z, z, q, v; st.global.v2.f32 [out+24], {w, z};
+            add.u32 b, b, 64; mov.u32 c, %ntid.x; setp.lt.u32 f, b, c; @f bra LOOP;
+            bar.sync 0; ld.global.u32 r, [out+20];"""
+        self.check_needed("gfx942", body, lambda t: 2**31 + t + 1)
+
+    def test_negative_zero_half(self):
+        doubled = "mov.b16 k, 0x8000; mov.b32 a, {h, k}; add.rn.f16x2 r, a, a;"
+        self.check_needed("gfx942", HIDDEN + doubled, lambda t: 2**31 + 2 * t)
+        uniform = ".reg .b16 h, k; mov.u32 a, %ntid.x; cvt.u16.u32 h, a;"
+        self.check_needed("gfx942", uniform + doubled, lambda t: 2**31 + 128)
+
+    def test_constant_subnormals(self):
+        few = "setp.lt.u32 f, t, 7;"
+        body = """selp.b32 a, 1, 2, f; cvt.rn.f32.u32 a, a; mul.rn.ftz.f32 a, a, 0f0da24260;
+                  mul.rn.ftz.f32 r, a, 0f2edbe6ff;"""
+        self.check_needed("gfx942", few + body, lambda t: 0)
+        body = "selp.f32 a, 0f00800001, 0f3f800000, f; sub.rn.ftz.f32 r, a, 0f00800000;"
+        self.check(few + body, lambda t: 0 if t < 7 else single(1))
+        for subnormal in (
+            "selp.f32 a, 0f00000100, 0f00000000, f;",
+            "shr.u32 a, t, 20; or.b32 a, a, 256;",
+            "mov.u32 a, 256; @f bra USE; st.global.u32 [out+4], t; mov.u32 a, t; USE:",
+        ):
+            for use in (
+                "mul.rn.ftz.f32 r, a, 0f7e000000;",
+                "fma.rn.ftz.f32 r, a, 0f7e000000, 0f00000000;",
+                "cvt.rpi.ftz.f32.f32 r, a;",
+                "sqrt.rn.ftz.f32 r, a;",
+                "cvt.ftz.f64.f32 x, a; mov.b64 {b, r}, x;",
+            ):
+                also = "add.rn.ftz.f32 c, t, t; st.global.u32 [out+8], c;"
+                text = KERNEL.format(module="", body=few + subnormal + use + also)
+                self.check_module(text, lambda t: 0, ["gfx942"])
+
+    def test_fraction(self):
+        infinite = f"{ONES} and.b32 a, a, 0x7f800000;"
+        fraction = "cvt.rmi.f32.f32 b, a; sub.rn.f32 b, a, b; min.f32 r, b, 0f3f7fffff;"
+        for body in (
+            f"{infinite} max.f32 a, a, 0f00000000; {fraction}",
+            f"{infinite} {fraction} testp.notanumber.f32 f, a; selp.f32 r, a, r, f;",
+        ):
+            self.check_needed("gfx942", body, lambda t: 0x3F7FFFFF)
 
     def test_clamped_maximum(self):
         for other in ("abs", "neg"):
@@ -565,6 +732,38 @@ class Lanes(RemedyTest):
     def test_sunk_copies(self):
         self.check_suite_needs("gfx950", "miscompiled/sunk_copies.ptx", flag="-O1")
 
+    def test_volatile_local(self):
+        body = """.local .align 4 .b32 own[4]; st.local.u32 [own], t; cvta.local.u64 x, own;
+                  ld.param.u64 y, [p]; mov.u32 c, %nctaid.x; setp.eq.u32 f, c, 1;
+                  selp.b64 x, x, y, f; ld.volatile.u32 r, [x];"""
+        body += "mad.lo.u32 b, r, 77, 5; shr.u32 r, r, 3; xor.b32 r, r, b;" * 4
+
+        def expected(value):
+            for _ in range(4):
+                value = (value * 77 + 5) % WORD ^ value >> 3
+            return value
+
+        self.check_needed("gfx942", body, expected)
+
+    def test_promoted_loads(self):
+        fill = "".join(f"st.local.u8 [bytes+{n}], {10 + n};" for n in range(8))
+        stores = "st.volatile.global.u32 [out+4], t; st.local.u32 [c], 5;" * 9
+        body = f""".local .align 16 .b32 indices[4]; .local .align 4 .b8 bytes[8]; {fill}
+                   st.local.v2.u32 [indices], {{3, 2}}; st.local.v2.u32 [indices+8], {{1, 0}};
+                   and.b32 a, t, 1; mov.u32 b, indices; mad.lo.u32 c, a, 4, b; {stores}
+                   mad.lo.u32 a, a, 8, b; ld.local.v2.u32 {{b, c}}, [a]; mov.u32 a, bytes;
+                   add.u32 b, b, a; ld.local.u8 r, [b]; st.global.u32 [out+8], c;"""
+        self.check_needed("gfx942", body, lambda t: 11 if t % 2 else 15)
+        stored_back = "".join(
+            f"""setp.gt.u32 f, t, {50 - 5 * n}; @f bra END; ld.local.u8 b, [bytes+{n}];
+                st.volatile.global.u32 [out+4], b; st.local.u8 [bytes+{n}], b;"""
+            for n in range(3)
+        )
+        body = f""".local .align 16 .b8 bytes[40]; {fill} and.b32 a, t, 1; mov.u32 b, bytes;
+                   add.u32 a, a, b; st.local.u8 [a+2], t; mov.u32 r, 0; {stored_back}
+                   setp.gt.u32 f, t, 30; @f bra END; ld.local.u8 r, [a]; END:"""
+        self.check_needed("gfx942", body, lambda t: 0 if t > 30 else 10 + t % 2, level="-O1")
+
     def test_frozen_values(self):
         self.check_suite_needs("gfx950", "miscompiled/frozen_values.ptx")
         # Another remedy would define this case's first element.
@@ -598,6 +797,27 @@ class Lanes(RemedyTest):
                    mul.lo.u32 a, a, t; mad.wide.u32 x, a, 4, y; ld.local.u32 b, [x];
                    add.u32 r, r, b;"""
         self.check_needed("gfx1100", body, lambda t: 2 * t)
+
+    def test_loop_spills(self):
+        count = 150
+        limits = [n * 37 % 200 + 20 for n in range(count)]
+        tests = "".join(
+            f"xor.b32 a, b, {n}; setp.lt.u32 g{n}, a, {limits[n]};" for n in range(count)
+        )
+        uses = "".join(
+            f"mul.lo.u32 r, r, 3; @g{n} st.volatile.global.u32 [out+8], r; @g{n} add.u32 r, r, 1;"
+            for n in range(count)
+        )
+        body = f""".reg .pred g<{count}>; mov.u32 c, 0;
+                   LOOP: mad.lo.u32 b, c, 13, t; mul.lo.u32 b, b, 0x9e3779b1; shr.u32 b, b, 24;
+                   {tests} st.volatile.global.u32 [out+4], c; add.u32 c, c, 1; and.b32 a, t, 7;
+                   setp.le.u32 f, c, a; @f bra LOOP; mov.u32 r, 0; {uses}"""
+
+        def expected(t):
+            last = (t % 8 * 13 + t) * 0x9E3779B1 % WORD >> 24
+            return sum(((last ^ n) < limits[n]) * 3 ** (count - 1 - n) for n in range(count))
+
+        self.check_needed("gfx942", body, expected, level="-O0")
 
     def test_spare_halves(self):
         self.check_suite_needs("gfx1201", "miscompiled/spare_halves.ptx")

@@ -8,7 +8,7 @@
 //                                 s_round_mode 0
 //
 // To LLVM the block is a pure function, which it may merge, hoist or delete. The waits between it
-// and its neighbours come from llvm_faults/assembly.cpp.
+// and its neighbours come from llvm_faults/machine/assembly.cpp.
 #include "backend/passes/floats/mode_switch.h"
 
 #include "backend/core/bit_casts.h"

@@ -1,0 +1,129 @@
+// Some of LLVM 22's patterns for AMD match more than their instruction computes. We break each up
+// just before selection.
+#include "backend/llvm_faults/dag/patterns.h"
+
+#include "backend/llvm_faults/dag/rules.h"
+
+#include <llvm/CodeGen/SDPatternMatch.h>
+
+namespace backend {
+namespace {
+
+using llvm::MVT;
+using llvm::SDNode;
+using llvm::SDValue;
+using llvm::SelectionDAG;
+using namespace llvm::SDPatternMatch;
+namespace ISD = llvm::ISD;
+
+bool buildsPair(const SDNode &node) {
+  return node.getOpcode() == ISD::BUILD_VECTOR && node.getNumOperands() == 2;
+}
+
+// +0 - x would go into its user as the modifier -x, which is -0 for x = +0.
+SDValue copyZeroMinuend(SDNode &node, SelectionDAG &graph) {
+  bool isFromZero = node.getOpcode() == ISD::FSUB && llvm::isNullFPConstant(node.getOperand(0));
+  return isFromZero ? withOperandCopied(node, 0, graph) : SDValue();
+}
+
+/// 1 for a float's maximum, -1 for its minimum, and else 0.
+int directionOf(const SDNode &node) {
+  switch (node.getOpcode()) {
+  case ISD::FMAXNUM:
+  case ISD::FMAXNUM_IEEE: return 1;
+  case ISD::FMINNUM:
+  case ISD::FMINNUM_IEEE: return -1;
+  default: return 0;
+  }
+}
+
+// max(min(a, b), min(max(a, b), c)) would become v_med3, which differs if a is NaN.
+SDValue copyPartOfMedian(SDNode &node, SelectionDAG &graph) {
+  int direction = directionOf(node);
+  auto opposes = [&](SDValue inner) { return directionOf(*inner.getNode()) == -direction; };
+  auto agrees = [&](SDValue inner) { return directionOf(*inner.getNode()) == direction; };
+  bool mayMatch = direction && llvm::all_of(node.op_values(), opposes) &&
+                  llvm::any_of(node.op_values(), [&](SDValue inner) {
+                    return llvm::any_of(inner->op_values(), agrees);
+                  });
+  return mayMatch ? withOperandCopied(node, 0, graph) : SDValue();
+}
+
+bool mayHoldXor(SDValue logic, unsigned depth = 0) {
+  if (logic.getOpcode() != ISD::AND && logic.getOpcode() != ISD::OR)
+    return logic.getOpcode() == ISD::XOR;
+  return depth == SelectionDAG::MaxRecursionDepth ||
+         llvm::any_of(logic->op_values(),
+                      [&](SDValue each) { return mayHoldXor(each, depth + 1); });
+}
+
+// A branch on a ballot would test its predicate's mask. But a uniform predicate has bits for
+// inactive lanes too, and an xor may leave only those.
+SDValue copyExclusiveVote(SDNode &node, SelectionDAG &graph) {
+  bool mayMatch = node.getNumOperands() == 3 && ISD::isExtOpcode(node.getOperand(0).getOpcode()) &&
+                  mayHoldXor(node.getOperand(0).getOperand(0)) &&
+                  isTargetNode(node, "SETCC", graph);
+  return mayMatch ? withOperandCopied(node, 0, graph) : SDValue();
+}
+
+// The address {v[0] | offset, v[1]} would get the first operand of v for its base, as if v were
+// always a cast of 64 bits.
+SDValue copyLowWordOfAddress(SDNode &node, SelectionDAG &graph) {
+  SDValue words;
+  bool mayMatch =
+      buildsPair(node) && sd_match(node.getOperand(1), m_ExtractElt(m_Value(words), m_One())) &&
+      sd_match(node.getOperand(0), m_Or(m_ExtractElt(m_Specific(words), m_Zero()), m_ConstInt())) &&
+      (words.getOpcode() != ISD::BITCAST || words.getValueSizeInBits() != 64);
+  return mayMatch ? withOperandCopied(node, 0, graph) : SDValue();
+}
+
+// A packed instruction can negate an element, or take the upper one. LLVM would use those modifiers
+// for a negation in another format, and for a shift by 16 where the elements have 32 bits.
+SDValue copyForeignElement(SDNode &node, SelectionDAG &graph) {
+  if (!buildsPair(node))
+    return {};
+  llvm::EVT type = node.getValueType(0).getScalarType();
+  for (unsigned index : {0, 1}) {
+    SDValue element = llvm::peekThroughBitcasts(node.getOperand(index));
+    if (element.getOpcode() == ISD::FNEG && element.getValueType() == type)
+      element = llvm::peekThroughBitcasts(element.getOperand(0));
+    if (element.getOpcode() == ISD::FNEG ||
+        (type.getSizeInBits() == 32 &&
+         sd_match(element, m_Trunc(m_Srl(m_Value(), m_SpecificInt(16))))))
+      return withOperandCopied(node, index, graph);
+  }
+  return {};
+}
+
+// The f16 pair {x, -0} would become x & 0xffff.
+SDValue copyNegativeZeroHalf(SDNode &node, SelectionDAG &graph) {
+  if (!buildsPair(node) || node.getValueType(0) != MVT::v2f16 ||
+      llvm::isa<llvm::ConstantFPSDNode>(node.getOperand(0)))
+    return {};
+  auto *upper = llvm::dyn_cast<llvm::ConstantFPSDNode>(node.getOperand(1));
+  return upper && upper->getValueAPF().isNegZero() ? withOperandCopied(node, 1, graph) : SDValue();
+}
+
+// The negation of an f32 pair would become an addition, which may flush or quiet it. Arithmetic
+// takes it as a modifier.
+SDValue unrollNegation(SDNode &node, SelectionDAG &graph) {
+  auto isArithmetic = [](const SDNode *user) {
+    return llvm::is_contained({ISD::FADD, ISD::FMUL, ISD::FMA},
+                              static_cast<ISD::NodeType>(user->getOpcode()));
+  };
+  bool becomesAddition = node.getOpcode() == ISD::FNEG && node.getValueType(0) == MVT::v2f32 &&
+                         node.isDivergent() && !llvm::all_of(node.users(), isArithmetic);
+  return becomesAddition ? graph.UnrollVectorOp(&node) : SDValue();
+}
+
+} // namespace
+
+const DagRule hideZeroMinuend{.rewrites = copyZeroMinuend};
+const DagRule hideFloatMedians{.rewrites = copyPartOfMedian};
+const DagRule hideExclusiveVotes{.rewrites = copyExclusiveVote};
+const DagRule hideSplitAddresses{.rewrites = copyLowWordOfAddress};
+const DagRule hideForeignModifiers{.rewrites = copyForeignElement};
+const DagRule hideNegativeZeroHalves{.rewrites = copyNegativeZeroHalf};
+const DagRule negatePairsByElement{.rewrites = unrollNegation};
+
+} // namespace backend

@@ -1,0 +1,11 @@
+// Corrections to the patterns by which LLVM's AMDGPU target selects instructions.
+#pragma once
+
+namespace backend {
+
+struct DagRule;
+
+extern const DagRule hideZeroMinuend, hideFloatMedians, hideExclusiveVotes, hideSplitAddresses,
+    hideForeignModifiers, hideNegativeZeroHalves, negatePairsByElement;
+
+} // namespace backend

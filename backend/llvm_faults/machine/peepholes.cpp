@@ -1,0 +1,182 @@
+// Hides instructions from the peephole passes of LLVM 22 that would fold them wrongly.
+#include "backend/core/machine_pass.h"
+#include "backend/llvm_faults/machine/repairs.h"
+
+#include <array>
+
+namespace backend {
+namespace {
+
+using llvm::MachineBasicBlock;
+using llvm::MachineInstr;
+
+const llvm::MCInstrDesc &generic(const MachineInstr &neighbour, unsigned opcode) {
+  return neighbour.getMF()->getSubtarget().getInstrInfo()->get(opcode);
+}
+
+/// LLVM's peephole passes do not look through a copy, and the register allocator removes it.
+void hideResult(MachineInstr &instruction) {
+  llvm::Register result = instruction.getOperand(0).getReg();
+  llvm::Register hidden = instruction.getMF()->getRegInfo().cloneVirtualRegister(result);
+  instruction.getOperand(0).setReg(hidden);
+  llvm::BuildMI(*instruction.getParent(), std::next(instruction.getIterator()),
+                instruction.getDebugLoc(), generic(instruction, llvm::TargetOpcode::COPY), result)
+      .addReg(hidden);
+}
+
+/// Marks a maximum that is really an `or`. Only branches use this flag otherwise.
+constexpr auto disguised = MachineInstr::Unpredictable;
+
+struct Disguise {
+  const llvm::MCInstrDesc &real, &shown;
+};
+
+std::array<Disguise, 3> disguises(const llvm::MachineFunction &function) {
+  auto disguise = [&](llvm::StringRef real, llvm::StringRef shown) {
+    return Disguise{instructionNamed(function, real), instructionNamed(function, shown)};
+  };
+  return {disguise("S_OR_B32", "S_MAX_U32"), disguise("V_OR_B32_e32", "V_MAX_U32_e32"),
+          disguise("V_OR_B32_e64", "V_MAX_U32_e64")};
+}
+
+/// The fold that LLVM would have got right. Halves of 64-bit values often need it.
+void foldOrWithZero(MachineInstr &instruction) {
+  for (unsigned index : {1, 2}) {
+    const llvm::MachineOperand &zero = instruction.getOperand(index),
+                               &other = instruction.getOperand(3 - index);
+    if (zero.isImm() && zero.getImm() == 0 && other.isReg() &&
+        instruction.allImplicitDefsAreDead()) {
+      llvm::BuildMI(*instruction.getParent(), instruction, instruction.getDebugLoc(),
+                    generic(instruction, llvm::TargetOpcode::COPY),
+                    instruction.getOperand(0).getReg())
+          .add(other);
+      return instruction.eraseFromParent();
+    }
+  }
+}
+
+/// Whether SDWA could take the instruction's place, if its other operands are the right constants.
+bool maySelectPart(const MachineInstr &instruction) {
+  return nameStartsWith(
+      instruction, {"V_AND_B32_", "V_ASHRREV_I32_", "V_BFE_", "V_LSHRREV_B16_", "V_LSHRREV_B32_"});
+}
+
+/// The instructions that reductions, scans and matrix layouts need, and that are known to be safe.
+bool takesLaneMove(const MachineInstr &user) {
+  constexpr llvm::StringLiteral names[] = {
+      "V_ADD_F32", "V_ADD_U32", "V_AND_B32", "V_MAX_F32", "V_MAX_I32",  "V_MAX_U32", "V_MIN_F32",
+      "V_MIN_I32", "V_MIN_U32", "V_MUL_F32", "V_OR_B32",  "V_PERM_B32", "V_XOR_B32"};
+  llvm::StringRef name = nameOf(user);
+  if (!(name.consume_back("_e32") || name.consume_back("_e64")) || !llvm::is_contained(names, name))
+    return false;
+  // Before gfx11.5 the first two sources must be vector registers.
+  unsigned sources = 0;
+  for (auto [operand, form] :
+       llvm::drop_begin(llvm::zip(user.operands(), user.getDesc().operands())))
+    if (form.RegClass >= 0 && ++sources <= 2 && !isVectorRegister(operand))
+      return false;
+  return true;
+}
+
+} // namespace
+
+// LLVM turns a 16-bit arithmetic shift by 8 into an SDWA operand, which extends the byte's sign to
+// 32 bits where the shift stops at 16.
+void guardByteSelection(llvm::MachineFunction &function) {
+  unsigned shifts[] = {instructionNamed(function, "V_ASHRREV_I16_e32").getOpcode(),
+                       instructionNamed(function, "V_ASHRREV_I16_e64").getOpcode()};
+  for (MachineBasicBlock &block : function)
+    for (MachineInstr &each : block)
+      if (llvm::is_contained(shifts, each.getOpcode()))
+        hideResult(each);
+}
+
+// LLVM merges a selection of bytes from a selection of bytes into one SDWA operand, and gets some
+// wrong: the upper half of an upper half stays the upper half. It happens only if LLVM visits the
+// inner selection after the outer one, and so only across blocks.
+void guardNestedSelections(llvm::MachineFunction &function) {
+  for (MachineBasicBlock &block : function)
+    for (MachineInstr &each : block)
+      if (maySelectPart(each) &&
+          llvm::any_of(function.getRegInfo().use_nodbg_instructions(each.getOperand(0).getReg()),
+                       [&](const MachineInstr &user) {
+                         return user.getParent() != &block && maySelectPart(user);
+                       }))
+        hideResult(each);
+}
+
+// LLVM can fold `x | -1` to x. So while it folds operands, each `or` passes for a maximum, which
+// has the same operands.
+void disguiseOrs(llvm::MachineFunction &function) {
+  std::array<Disguise, 3> all = disguises(function);
+  for (MachineBasicBlock &block : function)
+    for (MachineInstr &each : block)
+      for (const Disguise &disguise : all)
+        if (each.getOpcode() == disguise.real.getOpcode()) {
+          each.setDesc(disguise.shown);
+          each.setFlag(disguised);
+        }
+}
+
+void revealOrs(llvm::MachineFunction &function) {
+  std::array<Disguise, 3> all = disguises(function);
+  for (MachineBasicBlock &block : function)
+    for (MachineInstr &each : llvm::make_early_inc_range(block))
+      for (const Disguise &disguise : all)
+        if (each.getOpcode() == disguise.shown.getOpcode() && each.getFlag(disguised)) {
+          each.setDesc(disguise.real);
+          each.clearFlag(disguised);
+          foldOrWithZero(each);
+          break;
+        }
+}
+
+// LLVM takes a clamped `max(x, |x|)` or `max(x, -x)` for a clamp of x. It leaves one alone that may
+// raise an exception.
+void guardClampedMaxima(llvm::MachineFunction &function) {
+  constexpr unsigned firstModifiers = 1, secondModifiers = 3, clamp = 5;
+  for (MachineBasicBlock &block : function)
+    for (MachineInstr &each : block)
+      if (nameStartsWith(each, {"V_MAX_F", "V_MAX_NUM_F", "V_PK_MAX_F", "V_PK_MAX_NUM_"}) &&
+          each.getNumExplicitOperands() > clamp && each.getOperand(clamp).isImm() &&
+          each.getOperand(clamp).getImm() &&
+          !each.getOperand(firstModifiers).isIdenticalTo(each.getOperand(secondModifiers)))
+        each.clearFlag(MachineInstr::NoFPExcept);
+}
+
+// LLVM would fold a DPP move into instructions that have no DPP form, into those with reversed
+// operands, for which the hardware moves the other operand, and into half of a register pair whose
+// other users then lose it.
+void guardLaneMoves(llvm::MachineFunction &function) {
+  unsigned move = instructionNamed(function, "V_MOV_B32_dpp").getOpcode();
+  for (MachineBasicBlock &block : function)
+    for (MachineInstr &each : block)
+      if (each.getOpcode() == move &&
+          !llvm::all_of(function.getRegInfo().use_nodbg_instructions(each.getOperand(0).getReg()),
+                        takesLaneMove))
+        hideResult(each);
+}
+
+// LLVM deletes the second of these instructions, even if the third is there:
+//
+//     v_cmp_gt_i64 vcc, ...;  s_and_b64 vcc, exec, vcc;  s_cselect_b32 ...;  s_cbranch_vccnz
+//
+// It does so only if the comparison wrote VCC last, so we add a write that emits nothing.
+void guardLiveScc(llvm::MachineFunction &function) {
+  unsigned masks[] = {instructionNamed(function, "S_AND_B32").getOpcode(),
+                      instructionNamed(function, "S_AND_B64").getOpcode()};
+  const llvm::TargetRegisterInfo &registers = *function.getSubtarget().getRegisterInfo();
+  for (MachineBasicBlock &block : function)
+    for (MachineInstr &each : block) {
+      if (!llvm::is_contained(masks, each.getOpcode()) || each.allImplicitDefsAreDead())
+        continue;
+      llvm::Register result = each.getOperand(0).getReg();
+      if (llvm::StringRef(registers.getName(result)).starts_with("VCC") &&
+          each.readsRegister(result, &registers))
+        llvm::BuildMI(block, each, each.getDebugLoc(), generic(each, llvm::TargetOpcode::KILL),
+                      result)
+            .addReg(result);
+    }
+}
+
+} // namespace backend

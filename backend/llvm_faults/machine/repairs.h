@@ -1,0 +1,82 @@
+// The remedies that are passes over machine code. The table in remedies.cpp says where each runs,
+// and its file says why.
+#pragma once
+
+namespace llvm {
+class LiveIntervals;
+class MachineFunction;
+} // namespace llvm
+
+namespace backend {
+
+// skipped_loads.cpp
+void markScalarLoads(llvm::MachineFunction &function);
+void unmarkScalarLoads(llvm::MachineFunction &function);
+
+// waits.cpp
+void waitForScalarLoads(llvm::MachineFunction &function);
+void keepWaitsOfLoops(llvm::MachineFunction &function);
+void keepWaitsOfWriteBacks(llvm::MachineFunction &function);
+
+// operands.cpp
+void moveShiftAddsToVectorUnit(llvm::MachineFunction &function);
+void repairRegisterClasses(llvm::MachineFunction &function);
+void keepScalarsFromVccReaders(llvm::MachineFunction &function);
+void separateFrameAddresses(llvm::MachineFunction &function);
+void keepIndicesInRegisters(llvm::MachineFunction &function);
+void repairWideConstants(llvm::MachineFunction &function);
+
+// peepholes.cpp
+void guardByteSelection(llvm::MachineFunction &function);
+void guardNestedSelections(llvm::MachineFunction &function);
+void disguiseOrs(llvm::MachineFunction &function);
+void revealOrs(llvm::MachineFunction &function);
+void guardClampedMaxima(llvm::MachineFunction &function);
+void guardLaneMoves(llvm::MachineFunction &function);
+void guardLiveScc(llvm::MachineFunction &function);
+
+// phi_masks.cpp
+void compareAfterPredicates(llvm::MachineFunction &function);
+void keepPredicatesAlive(llvm::MachineFunction &function);
+
+// loop_masks.cpp
+void repeatMasksAfterLoops(llvm::MachineFunction &function);
+
+// join_prologues.cpp
+void keepJoinPrologues(llvm::MachineFunction &function, llvm::LiveIntervals &intervals);
+
+// live_parts.cpp
+void defineSpareHalves(llvm::MachineFunction &function);
+void defineVectorElements(llvm::MachineFunction &function);
+void defineMissingParts(llvm::MachineFunction &function, llvm::LiveIntervals &intervals);
+void splitLooseParts(llvm::MachineFunction &function, llvm::LiveIntervals &intervals);
+
+// spills.cpp
+void defineSpillLanesBeforeLoops(llvm::MachineFunction &function, llvm::LiveIntervals &intervals);
+void alignUnevenSpills(llvm::MachineFunction &function);
+
+// traps.cpp
+void endBlocksAfterTraps(llvm::MachineFunction &function);
+
+// hazards.cpp
+void alignShiftAmounts(llvm::MachineFunction &function);
+void padMatrixResults(llvm::MachineFunction &function);
+
+// replay.cpp
+void keepReplayedAddresses(llvm::MachineFunction &function);
+void startWithLoneAccess(llvm::MachineFunction &function);
+
+// hazard_paths.cpp
+void padEveryPath(llvm::MachineFunction &function);
+
+// merged_vcc.cpp
+void waitForMergedVcc(llvm::MachineFunction &function);
+
+// dual_issue.cpp
+void separateUnsafePairs(llvm::MachineFunction &function);
+void removeSeparators(llvm::MachineFunction &function);
+
+// assembly.cpp
+void padAssembly(llvm::MachineFunction &function);
+
+} // namespace backend
