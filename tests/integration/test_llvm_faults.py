@@ -159,6 +159,15 @@ class Ordering(RemedyTest):
             st.global.u32 [y], a; add.u32 c, c, 1; setp.lt.u32 f, c, rounds; @f bra LOOP; END:"""
         self.check_needed("gfx942", body, lambda t: 0 if t else 1 + 2 + 3 + 4, module)
 
+    def test_half_load(self):
+        body = """.reg .b16 h, k; ld.global.b16 h, [out+8]; st.global.u16 [out+8], 0;
+                  cvt.rn.f16.u32 k, t; mov.b32 a, {k, h}; add.rn.f16x2 a, a, a;
+                  st.global.u32 [out+16], a; add.u16 h, h, 3; cvt.u32.u16 r, h;"""
+        self.check(body, lambda t: 2)
+        for flags, loads in (([], 1), ([self.without], 2)):
+            text = self.assembly("gfx1030", "--no-variants", *flags)
+            self.assertEqual(text.count("global_load_"), loads)
+
     def test_scalar_load_wait(self):
         body = "ld.global.u32 r, [data]; bar.sync 0; atom.global.exch.b32 a, [data], t;"
         body += "add.u32 r, r, a;"
@@ -350,6 +359,27 @@ class ControlFlow(RemedyTest):
         body = start + loads + "bar.sync 0; ld.shared.u32 r, [a];"
         self.check_needed("gfx942", body, lambda t: t, SHARED)
 
+    def test_long_branch(self):
+        # The open branches fill the scalar registers below the return address.
+        store = "st.volatile.global.u32 [at], v;"
+        opened = "".join(
+            f"{store} ld.volatile.global.u32 w, [at]; setp.eq.u32 f, w, {n}; @f bra OUT{n};"
+            for n in range(14)
+        )
+        closed = "".join(f"OUT{n}: {store}" for n in reversed(range(14)))
+        module = f""".func (.reg .b32 v) far(.reg .b32 w, .reg .b64 to) {{
+                       .reg .b64 at; .reg .pred f; cvta.to.global.u64 at, to; mov.u32 v, w; {opened}
+                       setp.lt.u32 f, v, 1000; @f bra SKIP; {store * 17000} SKIP: {store} {closed}
+                       ret; }}
+                     .func (.reg .b32 v) near(.reg .b32 w, .reg .b64 to) {{ mov.u32 v, 0; ret; }}
+                     .global .u64 table[2] = {{far, near}};"""
+        body = """ld.volatile.global.u64 x, [table]; add.u64 y, out, 4;
+                  SHAPE: .callprototype (.reg .b32 _) _ (.reg .b32 _, .reg .b64 _);
+                  call (r), x, (t, y), SHAPE;"""
+        self.check_module(KERNEL.format(module=module, body=body), lambda t: t, ["gfx942"], ["-O3"])
+        # That code would never return.
+        self.assertIn("s_getpc_b64 s[30:31]", self.assembly("gfx942", self.without))
+
     def test_last_trap(self):
         self.check_suite_needs("gfx1100", "miscompiled/store_then_trap.ptx")
 
@@ -428,6 +458,13 @@ class Integers(RemedyTest):
                   add.cc.u32 b, c, c; addc.cc.u32 b, a, 0; addc.u32 r, 0, 0; st.u32 [out+4], b;"""
         self.check_needed("gfx942", MIX + body, lambda t: 0)
 
+    def test_scalar_carry(self):
+        body = """.reg .pred g; mov.u32 a, %ntid.x; mov.u32 b, %nctaid.x; mov.u32 r, 7;
+                  setp.lt.u32 f, t, 5; @f bra END;
+                  ld.param.u64 x, [p]; setp.gt.u64 g, x, 5; setp.lt.xor.u32 g, b, 100, g;
+                  selp.u32 c, 1, 0, g; add.u32 r, a, c; st.global.u32 [out+4], r; END:"""
+        self.check_needed("gfx942", body, lambda t: 7 if t < 5 else 64)
+
     def test_byte_permute(self):
         body = "and.b32 a, c, 0xffff0000; cvt.s32.s8 b, c; shl.b32 b, b, 8; or.b32 r, a, b;"
         self.check_needed(
@@ -496,6 +533,46 @@ class Integers(RemedyTest):
                   FIRST: shr.s32 b, c, 16; xor.b32 a, b, t; st.volatile.global.u32 [out+8], a;
                   mov.u32 u, %ctaid.y; setp.eq.u32 f, u, 0; @f bra SECOND; END:"""
         self.check_needed("gfx942", MIX + body, lambda t: t + (mixed(t) >> 31) * 0xFFFF)
+
+    # Two words for each thread in a and b. What follows a branch is in a block of its own.
+    WORDS = f"""{MIX} st.volatile.global.v2.u32 [out+8], {{c, t}}; .reg .b32 d, e; .reg .b16 h, k;
+                ld.volatile.global.u32 a, [out+8]; ld.volatile.global.u32 b, [out+12];"""
+    BRANCH = "setp.lt.u32 f, t, 9; @f bra NEXT; st.volatile.global.u32 [out+4], t; NEXT:"
+
+    def test_signed_select(self):
+        for test in (
+            "shr.s32 c, a, 24; add.rn.f32 c, c, 1.0; setp.nan.f32 f, c, c;",
+            "shr.s32 c, a, 16; setp.nan.f32 f, c, b;",
+        ):
+            body = f"{self.WORDS} {test} selp.u32 r, 1, 0, f;"
+            self.check_needed("gfx942", body, lambda t: mixed(t) >> 31)
+
+    def test_merged_parts(self):
+        body = f"""{self.WORDS} shr.u32 c, b, 16; setp.lt.u32 f, a, 0x80000000; selp.b32 e, a, c, f;
+                   shl.b32 e, e, 16; {self.BRANCH} ld.volatile.global.u32 a, [out+8];
+                   shr.u32 d, a, 24; setp.lt.u32 f, t, 20; selp.b32 d, d, a, f;
+                   st.volatile.global.u32 [out+16], d; cvt.u16.u32 h, a; cvt.u16.u32 k, t;
+                   min.u16 h, h, k; shl.b16 h, h, 8; cvt.u32.u16 d, h; or.b32 r, e, d;"""
+        self.check_needed(
+            "gfx942",
+            body,
+            lambda t: min(mixed(t) % 2**16, t) << 8 | mixed(t) * (mixed(t) < 2**31) << 16,
+        )
+        body = f"""{self.WORDS} shr.u32 e, b, 16; min.u32 c, a, b; shl.b32 c, c, 16; {self.BRANCH}
+                   ld.volatile.global.u32 a, [out+8]; shr.u32 a, a, 16; setp.lt.u32 f, a, e;
+                   vote.sync.ballot.b32 d, f, -1; or.b32 r, c, d;"""
+        self.check_needed("gfx1030", body, lambda t: t << 16)
+
+    def test_distant_carry(self):
+        body = f"""{self.WORDS} mov.u32 r, 0; mov.u32 e, %ntid.x; and.b32 c, b, 255;
+                   LOOP: add.cc.u32 d, c, a; addc.u32 r, r, e;
+                   st.volatile.global.v2.u32 [out+16], {{d, r}};
+                   sub.u32 e, e, 1; setp.ne.u32 f, e, 0; @f bra LOOP;"""
+        text = KERNEL.format(module="", body=body)
+        self.check_module(text, lambda t: sum(range(65)), levels=["-O2"])
+        # Without the remedy, LLVM never ends.
+        flags = [self.without, "-O2", "--offload-arch=gfx942", "k.ptx", "-o", "k.hsaco"]
+        self.assertIn("time", self.compile("--time-limit=2", *flags, status=1).stderr)
 
     def test_scalar_select(self):
         self.check_suite_needs("gfx950", "miscompiled/scalar_select.ptx")
@@ -646,6 +723,31 @@ class Floats(RemedyTest):
         self.check_needed("gfx942", HIDDEN + doubled, lambda t: 2**31 + 2 * t)
         uniform = ".reg .b16 h, k; mov.u32 a, %ntid.x; cvt.u16.u32 h, a;"
         self.check_needed("gfx942", uniform + doubled, lambda t: 2**31 + 128)
+        lower = f"""{ONES} .reg .b16 h, k; and.b32 a, a, 0x3c001234;
+                    st.volatile.global.u32 [out+4], a; ld.volatile.global.u32 a, [out+4];
+                    mov.b32 {{h, k}}, a; mov.b16 h, 0x8000; mov.b32 b, {{h, k}};
+                    mul.rn.f16x2 r, b, a;"""
+        self.check_needed("gfx942", lower, lambda t: 0x3C008000)
+
+    def test_upper_half(self):
+        start = """.reg .b16 h, k, m, n; ld.global.u32 a, [out]; and.b32 b, a, 0x56783800;
+                   and.b32 c, a, 0x43213000; and.b32 a, a, 0x12343400;
+                   st.volatile.global.v4.u32 [out+16], {a, b, c, c};
+                   ld.volatile.global.v4.u32 {a, b, c, r}, [out+16];
+                   cvt.u16.u32 h, a; cvt.u16.u32 k, b; cvt.u16.u32 m, c;"""
+        three = "fma.rn.f16 n, h, k, m; fma.rn.f16 k, k, k, k; fma.rn.f16 m, m, m, m;"
+        for middle, half in (
+            ("fma.rn.sat.f16 h, h, k, m;", 0x3400),
+            (three + "max.f16 h, n, k; max.f16 h, h, m;", 0x3A00),
+            (three + "min.f16 h, n, k; min.f16 h, h, m;", 0x3080),
+        ):
+            self.check_needed("gfx942", f"{start} {middle} cvt.u32.u16 r, h;", lambda t, h=half: h)
+
+    def test_mixed_rounding(self):
+        body = f"""{HIDDEN} shr.u32 a, a, 8; ld.global.u32 b, [out+4]; and.b32 b, b, 0xbf800000;
+                   mul.rn.ftz.f32 a, a, b; mov.b64 x, {{a, b}}; mov.b64 {{a, b}}, x;
+                   cvt.rn.f16.f32 h, a; cvt.u32.u16 r, h;"""
+        self.check_needed("gfx942", body, lambda t: 0x8000)
 
     def test_constant_subnormals(self):
         few = "setp.lt.u32 f, t, 7;"
@@ -818,6 +920,9 @@ class Lanes(RemedyTest):
             return sum(((last ^ n) < limits[n]) * 3 ** (count - 1 - n) for n in range(count))
 
         self.check_needed("gfx942", body, expected, level="-O0")
+
+    def test_hoisted_spills(self):
+        self.check_suite_needs("gfx1100", "miscompiled/hoisted_spills.ptx")
 
     def test_spare_halves(self):
         self.check_suite_needs("gfx1201", "miscompiled/spare_halves.ptx")

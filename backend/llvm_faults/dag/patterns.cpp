@@ -6,6 +6,8 @@
 
 #include <llvm/CodeGen/SDPatternMatch.h>
 
+#include <array>
+
 namespace backend {
 namespace {
 
@@ -95,13 +97,48 @@ SDValue copyForeignElement(SDNode &node, SelectionDAG &graph) {
   return {};
 }
 
-// The f16 pair {x, -0} would become x & 0xffff.
+// A pair of halves of which one is -0 would become a mask, which gives +0.
 SDValue copyNegativeZeroHalf(SDNode &node, SelectionDAG &graph) {
-  if (!buildsPair(node) || node.getValueType(0) != MVT::v2f16 ||
-      llvm::isa<llvm::ConstantFPSDNode>(node.getOperand(0)))
+  if (buildsPair(node) && node.getValueType(0).getScalarSizeInBits() == 16)
+    for (unsigned index : {0, 1})
+      if (auto *half = llvm::dyn_cast<llvm::ConstantFPSDNode>(node.getOperand(index));
+          half && half->getValueAPF().isNegZero() &&
+          !llvm::isa<llvm::ConstantFPSDNode>(node.getOperand(1 - index)))
+        return withOperandCopied(node, index, graph);
+  return {};
+}
+
+// A half that goes into a pair would be loaded straight into it. If it has other users, the first
+// load stays for them, and is no longer held before later stores.
+SDValue copySharedHalfLoad(SDNode &node, SelectionDAG &graph) {
+  if (buildsPair(node) && node.getValueType(0).getScalarSizeInBits() == 16)
+    for (unsigned index : {0, 1})
+      if (SDValue half = node.getOperand(index); half.getOpcode() == ISD::BITCAST &&
+                                                 half.getOperand(0).getOpcode() == ISD::LOAD &&
+                                                 !half.getOperand(0).hasOneUse())
+        return withOperandCopied(node, index, graph);
+  return {};
+}
+
+// On Instinct, LLVM takes these f16 results to come with a cleared upper half. But their
+// instructions keep it, or a clamp is later merged into one that does.
+SDValue copyUncleanHalf(SDNode &node, SelectionDAG &graph) {
+  SDValue half;
+  bool mayMatch = sd_match(&node, m_ZExt(m_BitCast(m_Value(half)))) &&
+                  llvm::any_of(std::array{"CLAMP", "FMAX3", "FMED3", "FMIN3"}, [&](auto name) {
+                    return isTargetNode(*half.getNode(), name, graph);
+                  });
+  return mayMatch ? withOperandCopied(node, 0, graph) : SDValue();
+}
+
+// An f32 product and its conversion to 16 bits would become v_fma_mixlo, which rounds once where
+// PTX rounds twice, and turns -0 into +0.
+SDValue copyNarrowedProduct(SDNode &node, SelectionDAG &graph) {
+  if (node.getOpcode() != ISD::FP_ROUND || node.getValueType(0).getScalarSizeInBits() != 16)
     return {};
-  auto *upper = llvm::dyn_cast<llvm::ConstantFPSDNode>(node.getOperand(1));
-  return upper && upper->getValueAPF().isNegZero() ? withOperandCopied(node, 1, graph) : SDValue();
+  unsigned source = node.getOperand(0).getOpcode();
+  bool isProduct = source == ISD::FMUL || source == ISD::FMA || source == ISD::FMAD;
+  return isProduct ? withOperandCopied(node, 0, graph) : SDValue();
 }
 
 // The negation of an f32 pair would become an addition, which may flush or quiet it. Arithmetic
@@ -124,6 +161,9 @@ const DagRule hideExclusiveVotes{.rewrites = copyExclusiveVote};
 const DagRule hideSplitAddresses{.rewrites = copyLowWordOfAddress};
 const DagRule hideForeignModifiers{.rewrites = copyForeignElement};
 const DagRule hideNegativeZeroHalves{.rewrites = copyNegativeZeroHalf};
+const DagRule hideSharedHalfLoads{.rewrites = copySharedHalfLoad};
+const DagRule hideUncleanHalves{.rewrites = copyUncleanHalf};
+const DagRule hideNarrowedProducts{.rewrites = copyNarrowedProduct};
 const DagRule negatePairsByElement{.rewrites = unrollNegation};
 
 } // namespace backend

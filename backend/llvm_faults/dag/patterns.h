@@ -6,6 +6,7 @@ namespace backend {
 struct DagRule;
 
 extern const DagRule hideZeroMinuend, hideFloatMedians, hideExclusiveVotes, hideSplitAddresses,
-    hideForeignModifiers, hideNegativeZeroHalves, negatePairsByElement;
+    hideForeignModifiers, hideNegativeZeroHalves, hideSharedHalfLoads, hideUncleanHalves,
+    hideNarrowedProducts, negatePairsByElement;
 
 } // namespace backend

@@ -3,12 +3,11 @@
 // vtables.
 #include "backend/llvm_faults/dag/rules.h"
 
-#include <llvm/ADT/bit.h>
+#include "backend/core/vtable.h"
+
 #include <llvm/CodeGen/SelectionDAGISel.h>
 #include <llvm/CodeGen/TargetLowering.h>
-#include <llvm/Support/Memory.h>
 
-#include <array>
 #include <utility>
 
 namespace backend {
@@ -41,7 +40,6 @@ SDValue combine(const llvm::TargetLowering *lowering, SDNode *node, Combiner &co
 
 void preprocess(SelectionDAGISel *selector) {
   hasPreprocessed = true;
-  preprocessOfLlvm(selector);
   llvm::SelectionDAG &graph = *selector->CurDAG;
   bool hasChanged = false;
   // New nodes come last in this list, so the rules see them too.
@@ -54,20 +52,7 @@ void preprocess(SelectionDAGISel *selector) {
         }
   if (hasChanged)
     graph.RemoveDeadNodes();
-}
-
-// In the Itanium C++ ABI an object starts with its vtable's address, and a pointer to a virtual
-// function with the function's offset in that table, plus one on some processors.
-template <typename Entry, typename Object, typename Member>
-Entry replaceVirtual(const Object &object, Member member, Entry replacement) {
-  size_t slot = llvm::bit_cast<std::array<size_t, 2>>(member)[0] / sizeof(Entry);
-  Entry *entry = *reinterpret_cast<Entry *const *>(&object) + slot;
-  using llvm::sys::Memory;
-  if (std::error_code error = Memory::protectMappedMemory(
-          {static_cast<void *>(entry), sizeof(Entry)}, Memory::MF_READ | Memory::MF_WRITE))
-    llvm::reportFatalInternalError(llvm::Twine("cannot correct instruction selection: ") +
-                                   error.message());
-  return std::exchange(*entry, replacement);
+  preprocessOfLlvm(selector);
 }
 
 // The pass keeps its selector private, but an explicit instantiation may name a private member.

@@ -2,10 +2,16 @@
 #include "backend/core/machine_pass.h"
 #include "backend/llvm_faults/machine/repairs.h"
 
+#include <llvm/ADT/Sequence.h>
 #include <llvm/CodeGen/MachineFrameInfo.h>
 
 namespace backend {
 namespace {
+
+llvm::MCRegister registerNamed(const llvm::TargetRegisterInfo &info, llvm::StringRef name) {
+  return *llvm::find_if(llvm::seq(1U, info.getNumRegs()),
+                        [&](unsigned number) { return info.getName(number) == name; });
+}
 
 void repairClassOf(llvm::MachineOperand &operand) {
   llvm::MachineInstr &user = *operand.getParent();
@@ -164,6 +170,34 @@ void repairWideConstants(llvm::MachineFunction &function) {
       if (each.getOpcode() == move && each.getOperand(1).isImm() &&
           !llvm::isUInt<32>(each.getOperand(1).getImm()))
         each.setDesc(instructionNamed(function, "S_MOV_B64_IMM_PSEUDO"));
+}
+
+// A scalar addition takes its carry for set if any bit of the mask is. But after an xor, those of
+// inactive lanes may be the only ones.
+void maskScalarCarries(llvm::MachineFunction &function) {
+  constexpr unsigned carryIn = 4;
+  llvm::MachineRegisterInfo &registers = function.getRegInfo();
+  const llvm::TargetRegisterInfo &info = *registers.getTargetRegisterInfo();
+  auto readsCarry = [](const llvm::MachineInstr &each) {
+    return nameStartsWith(each, {"S_ADD_CO_PSEUDO", "S_SUB_CO_PSEUDO"});
+  };
+  for (llvm::MachineBasicBlock &block : function)
+    for (llvm::MachineInstr &sum : llvm::make_filter_range(block, readsCarry)) {
+      llvm::MachineOperand &carry = sum.getOperand(carryIn);
+      const llvm::MachineInstr *source =
+          registers.getVRegDef(info.lookThruCopyLike(carry.getReg(), &registers));
+      if (isVectorRegister(carry) ||
+          (source && (readsCarry(*source) ||
+                      nameStartsWith(*source, {"S_UADDO_", "S_USUBO_", "S_CSELECT_"}))))
+        continue;
+      bool isWide = hasFeature(function, "wavefrontsize64");
+      llvm::Register masked = registers.cloneVirtualRegister(carry.getReg());
+      insertBefore(sum, isWide ? "S_AND_B64" : "S_AND_B32")
+          .addDef(masked)
+          .add(carry)
+          .addReg(registerNamed(info, isWide ? "EXEC" : "EXEC_LO"));
+      carry.setReg(masked);
+    }
 }
 
 } // namespace backend

@@ -1,5 +1,6 @@
 // Hides instructions from the peephole passes of LLVM 22 that would fold them wrongly.
 #include "backend/core/machine_pass.h"
+#include "backend/llvm_faults/machine/copies.h"
 #include "backend/llvm_faults/machine/repairs.h"
 
 #include <array>
@@ -9,20 +10,6 @@ namespace {
 
 using llvm::MachineBasicBlock;
 using llvm::MachineInstr;
-
-const llvm::MCInstrDesc &generic(const MachineInstr &neighbour, unsigned opcode) {
-  return neighbour.getMF()->getSubtarget().getInstrInfo()->get(opcode);
-}
-
-/// LLVM's peephole passes do not look through a copy, and the register allocator removes it.
-void hideResult(MachineInstr &instruction) {
-  llvm::Register result = instruction.getOperand(0).getReg();
-  llvm::Register hidden = instruction.getMF()->getRegInfo().cloneVirtualRegister(result);
-  instruction.getOperand(0).setReg(hidden);
-  llvm::BuildMI(*instruction.getParent(), std::next(instruction.getIterator()),
-                instruction.getDebugLoc(), generic(instruction, llvm::TargetOpcode::COPY), result)
-      .addReg(hidden);
-}
 
 /// Marks a maximum that is really an `or`. Only branches use this flag otherwise.
 constexpr auto disguised = MachineInstr::Unpredictable;
@@ -55,12 +42,6 @@ void foldOrWithZero(MachineInstr &instruction) {
   }
 }
 
-/// Whether SDWA could take the instruction's place, if its other operands are the right constants.
-bool maySelectPart(const MachineInstr &instruction) {
-  return nameStartsWith(
-      instruction, {"V_AND_B32_", "V_ASHRREV_I32_", "V_BFE_", "V_LSHRREV_B16_", "V_LSHRREV_B32_"});
-}
-
 /// The instructions that reductions, scans and matrix layouts need, and that are known to be safe.
 bool takesLaneMove(const MachineInstr &user) {
   constexpr llvm::StringLiteral names[] = {
@@ -79,31 +60,6 @@ bool takesLaneMove(const MachineInstr &user) {
 }
 
 } // namespace
-
-// LLVM turns a 16-bit arithmetic shift by 8 into an SDWA operand, which extends the byte's sign to
-// 32 bits where the shift stops at 16.
-void guardByteSelection(llvm::MachineFunction &function) {
-  unsigned shifts[] = {instructionNamed(function, "V_ASHRREV_I16_e32").getOpcode(),
-                       instructionNamed(function, "V_ASHRREV_I16_e64").getOpcode()};
-  for (MachineBasicBlock &block : function)
-    for (MachineInstr &each : block)
-      if (llvm::is_contained(shifts, each.getOpcode()))
-        hideResult(each);
-}
-
-// LLVM merges a selection of bytes from a selection of bytes into one SDWA operand, and gets some
-// wrong: the upper half of an upper half stays the upper half. It happens only if LLVM visits the
-// inner selection after the outer one, and so only across blocks.
-void guardNestedSelections(llvm::MachineFunction &function) {
-  for (MachineBasicBlock &block : function)
-    for (MachineInstr &each : block)
-      if (maySelectPart(each) &&
-          llvm::any_of(function.getRegInfo().use_nodbg_instructions(each.getOperand(0).getReg()),
-                       [&](const MachineInstr &user) {
-                         return user.getParent() != &block && maySelectPart(user);
-                       }))
-        hideResult(each);
-}
 
 // LLVM can fold `x | -1` to x. So while it folds operands, each `or` passes for a maximum, which
 // has the same operands.

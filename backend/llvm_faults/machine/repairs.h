@@ -21,14 +21,20 @@ void keepWaitsOfWriteBacks(llvm::MachineFunction &function);
 // operands.cpp
 void moveShiftAddsToVectorUnit(llvm::MachineFunction &function);
 void repairRegisterClasses(llvm::MachineFunction &function);
+void maskScalarCarries(llvm::MachineFunction &function);
 void keepScalarsFromVccReaders(llvm::MachineFunction &function);
 void separateFrameAddresses(llvm::MachineFunction &function);
 void keepIndicesInRegisters(llvm::MachineFunction &function);
 void repairWideConstants(llvm::MachineFunction &function);
 
-// peepholes.cpp
+// sdwa.cpp
 void guardByteSelection(llvm::MachineFunction &function);
 void guardNestedSelections(llvm::MachineFunction &function);
+void guardSignsOfFloats(llvm::MachineFunction &function);
+void guardMergedParts(llvm::MachineFunction &function);
+void guardDistantCarries(llvm::MachineFunction &function);
+
+// peepholes.cpp
 void disguiseOrs(llvm::MachineFunction &function);
 void revealOrs(llvm::MachineFunction &function);
 void guardClampedMaxima(llvm::MachineFunction &function);
@@ -43,6 +49,7 @@ void keepPredicatesAlive(llvm::MachineFunction &function);
 void repeatMasksAfterLoops(llvm::MachineFunction &function);
 
 // join_prologues.cpp
+void placeWholeWaveRegistersFirst(llvm::MachineFunction &function, llvm::LiveIntervals &intervals);
 void keepJoinPrologues(llvm::MachineFunction &function, llvm::LiveIntervals &intervals);
 
 // live_parts.cpp
@@ -54,6 +61,10 @@ void splitLooseParts(llvm::MachineFunction &function, llvm::LiveIntervals &inter
 // spills.cpp
 void defineSpillLanesBeforeLoops(llvm::MachineFunction &function, llvm::LiveIntervals &intervals);
 void alignUnevenSpills(llvm::MachineFunction &function);
+
+// long_branches.cpp
+void reserveBranchRegistersInKernelsOnly(llvm::MachineFunction &function,
+                                         llvm::LiveIntervals &intervals);
 
 // traps.cpp
 void endBlocksAfterTraps(llvm::MachineFunction &function);

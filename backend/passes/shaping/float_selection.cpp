@@ -14,32 +14,6 @@ namespace backend {
 using namespace llvm;
 using namespace llvm::PatternMatch;
 
-// Whether selection could see an f32 product behind this value.
-static bool mayBeProduct(const Value *value, unsigned depth = 0) {
-  const auto *instruction = dyn_cast<Instruction>(value);
-  if (!instruction)
-    return false;
-  if (const auto *intrinsic = dyn_cast<IntrinsicInst>(value))
-    return intrinsic->getIntrinsicID() == Intrinsic::fma;
-  if (isa<BinaryOperator>(value))
-    return value->getType()->isFPOrFPVectorTy();
-  if (!isa<UnaryOperator, BitCastInst, FreezeInst, InsertElementInst, ExtractElementInst,
-           ShuffleVectorInst>(value))
-    return false;
-  return depth == 4 || any_of(instruction->operands(), [&](const Value *operand) {
-           return mayBeProduct(operand, depth + 1);
-         });
-}
-
-// LLVM merges an f32 product and its conversion to f16 into v_fma_mixlo_f16, which rounds once
-// where PTX rounds twice, and turns -0 into +0. A canonicalize stands in the way at no cost.
-static void keepBothRoundings(FPTruncInst &conversion) {
-  Value *source = conversion.getOperand(0);
-  if (conversion.getType()->getScalarType()->isHalfTy() && mayBeProduct(source))
-    conversion.setOperand(
-        0, IRBuilder<>(&conversion).CreateUnaryIntrinsic(Intrinsic::canonicalize, source));
-}
-
 // Whether code generation might know the value, or the integer that it was made from.
 static bool mayBeSeenThrough(Value *value) {
   while (!isa<Constant, SIToFPInst, UIToFPInst, LoadInst>(value)) {
@@ -145,9 +119,7 @@ static void quietOperands(Instruction &extreme) {
 void steerFloatSelection(Job &job) {
   for (Function &function : job.module)
     for (Instruction &instruction : make_early_inc_range(instructions(function))) {
-      if (auto *conversion = dyn_cast<FPTruncInst>(&instruction))
-        keepBothRoundings(*conversion);
-      else if (instruction.getOpcode() == Instruction::FDiv && instruction.getType()->isDoubleTy())
+      if (instruction.getOpcode() == Instruction::FDiv && instruction.getType()->isDoubleTy())
         divideDoubles(instruction);
       else if (job.options.optimizationLevel >= 2 &&
                match(&instruction, m_CombineOr(m_Intrinsic<Intrinsic::fptosi_sat>(),
