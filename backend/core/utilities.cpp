@@ -1,5 +1,6 @@
 #include "backend/core/utilities.h"
 
+#include "backend/core/float_guards.h"
 #include "backend/target/machine.h"
 
 #include <llvm/ADT/PostOrderIterator.h>
@@ -39,8 +40,14 @@ bool runLlvmPasses(Job &job, llvm::ArrayRef<llvm::Function *> functions, llvm::S
   llvm::cantFail(builder.parsePassPipeline(manager, passes));
   bool changed = false;
   for (llvm::Function *function : functions) {
+    if (job.options.applies("flush-folds"))
+      addFlushes(*function);
+    if (job.options.applies("float-classes"))
+      hideMisjudgedCalls(*function);
     changed |= !manager.run(*function, analyses).areAllPreserved();
     analyses.clear(*function, "");
+    revealMisjudgedCalls(*function);
+    removeIdleFlushes(*function);
   }
   return changed;
 }

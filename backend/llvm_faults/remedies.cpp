@@ -1,6 +1,7 @@
 #include "backend/llvm_faults/remedies.h"
 
 #include "backend/core/exit_joins.h"
+#include "backend/core/float_guards.h"
 #include "backend/core/identities.h"
 #include "backend/llvm_faults/dag/combines.h"
 #include "backend/llvm_faults/dag/patterns.h"
@@ -150,9 +151,16 @@ llvm::ArrayRef<Remedy> remedies() {
       {"zero-minus", "AMDGPUDAGToDAGISel::SelectVOP3ModsImpl", {InDag{&hideZeroMinuend}}},
       {"flushed-comparison", "InstCombinerImpl::visitFCmpInst",
        {Asked{"passes/floats/expand_floats.cpp"}, InDag{&leaveFlushToComparisons}}},
+      {"flush-folds", "simplifyFMulInst, simplifyFAddInst and their like",
+       {Asked{"core/utilities.cpp"},
+        AtPass{Before, "amdgpu-uniform-intrinsic-combine", addFlushes}}},
+      {"float-classes", "computeKnownFPClass",
+       {Asked{"core/utilities.cpp"},
+        AtPass{Before, "early-cse", hideMisjudgedCalls, /*isOnlyFromO2=*/true},
+        AtPass{After, "early-cse", revealMisjudgedCalls, /*isOnlyFromO2=*/true}}},
       {"flush-after-cast", "SITargetLowering::isCanonicalized", {InDag{&keepFlushesOfCasts}}},
       {"constant-reciprocal", "AMDGPUTargetLowering::performRcpCombine",
-       {Asked{"passes/optimize.cpp"}, InDag{&noExactReciprocals}}},
+       {InDag{&noExactReciprocals}}},
       {"select-nan", "SITargetLowering::performSelectCombine", {InDag{&keepSelectedConstants}}},
       {"negation", "AMDGPUTargetLowering::performFNegCombine",
        {InDag{&keepNegatedMedians}, InDag{&keepVectorNegations}}},

@@ -30,15 +30,8 @@ void repairTwinEdges(llvm::Function &function) {
 }
 
 void combineInstructions(Job &job) {
-  // It would fold the reciprocal of a constant exactly, where the instruction flushes.
-  constexpr llvm::StringLiteral reciprocalName = "llvm.amdgcn.rcp.f32";
-  llvm::Function *reciprocal = job.module.getFunction(reciprocalName);
-  if (reciprocal && job.options.applies("constant-reciprocal"))
-    reciprocal->setName("hidden.reciprocal");
   std::vector<llvm::Function *> functions = definedFunctions(job.module);
   runLlvmPasses(job, functions, "instcombine<no-verify-fixpoint>");
-  if (reciprocal)
-    reciprocal->setName(reciprocalName);
   for (llvm::Function *function : functions) {
     if (job.options.applies("pointer-phi"))
       repairCastsBetweenSpaces(*function);

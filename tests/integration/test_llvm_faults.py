@@ -642,6 +642,33 @@ class Floats(RemedyTest):
         ):
             self.check(comparison + choice, lambda t: 5)
 
+    def test_flush_folds(self):
+        subnormal = f"{ONES} xor.b32 a, a, -5;"
+        body = "mov.b32 c, 0x3f800000; mul.rn.ftz.f32 r, a, c;"
+        self.check_needed("gfx942", subnormal + body, lambda t: 0)
+        for body in (
+            "mov.b32 c, 0; sub.rn.ftz.f32 r, a, c;",
+            "mov.b32 c, 0x3f800000; div.rn.ftz.f32 r, a, c;",
+            "mov.b32 c, 0x3f800000; fma.rn.ftz.f32 r, a, c, 0f80000000;",
+            "setp.lt.u32 f, t, 4096; selp.b32 c, 0x3f800000, 0, f; mul.rn.ftz.f32 r, a, c;",
+            "st.global.f32 [out+4], 1.0; ld.global.f32 c, [out+4]; mul.rn.ftz.f32 r, a, c;",
+            "or.b32 a, a, 0x80000001; add.rn.ftz.f32 r, a, 0f00000000;",
+            """or.b32 a, a, 0x80000001; setp.gt.ftz.f32 f, a, a; selp.f32 a, t, a, f;
+               add.rn.ftz.f32 r, a, 0f00000000;""",
+            "or.b32 a, a, 1; sub.rn.ftz.f32 r, 0f00000000, a;",
+        ):
+            self.check(subnormal + body, lambda t: 0)
+
+    def test_float_classes(self):
+        body = f"""{ONES} xor.b32 b, a, 0x7ffffffe; and.b32 a, a, 0x1a1cc471;
+                   st.volatile.global.u32 [out], a; ld.volatile.global.u32 a, [out];
+                   fma.rn.f32 c, a, a, b; add.rn.f32 r, c, 0f00000000;"""
+        self.check_needed("gfx942", body, lambda t: 0)
+        for name, result in (("rcp", "7f800000"), ("rsqrt", "7f800000"), ("lg2", "ff800000")):
+            body = f"""{ONES} xor.b32 a, a, -5; or.b32 a, a, 1; {name}.approx.ftz.f32 b, a;
+                       setp.eq.f32 f, b, 0f{result}; selp.u32 r, 1, 0, f;"""
+            self.check_needed("gfx942", body, lambda t: 1)
+
     def test_flush_after_cast(self):
         body = "add.rn.f16x2 a, t, t; mul.rn.ftz.f32 r, a, 0f3f800000;"
         self.check_needed("gfx942", body, lambda t: 0)
@@ -745,7 +772,7 @@ class Floats(RemedyTest):
 
     def test_mixed_rounding(self):
         body = f"""{HIDDEN} shr.u32 a, a, 8; ld.global.u32 b, [out+4]; and.b32 b, b, 0xbf800000;
-                   mul.rn.ftz.f32 a, a, b; mov.b64 x, {{a, b}}; mov.b64 {{a, b}}, x;
+                   mul.rn.f32 a, a, b; mov.b64 x, {{a, b}}; mov.b64 {{a, b}}, x;
                    cvt.rn.f16.f32 h, a; cvt.u32.u16 r, h;"""
         self.check_needed("gfx942", body, lambda t: 0x8000)
 
@@ -753,7 +780,9 @@ class Floats(RemedyTest):
         few = "setp.lt.u32 f, t, 7;"
         body = """selp.b32 a, 1, 2, f; cvt.rn.f32.u32 a, a; mul.rn.ftz.f32 a, a, 0f0da24260;
                   mul.rn.ftz.f32 r, a, 0f2edbe6ff;"""
-        self.check_needed("gfx942", few + body, lambda t: 0)
+        self.check(few + body, lambda t: 0)
+        body = "selp.f32 a, 0f00000100, 0f00000000, f; mul.rn.ftz.f32 r, a, 0f7e000000;"
+        self.check_needed("gfx942", few + body, lambda t: 0, level="-O0")
         body = "selp.f32 a, 0f00800001, 0f3f800000, f; sub.rn.ftz.f32 r, a, 0f00800000;"
         self.check(few + body, lambda t: 0 if t < 7 else single(1))
         for subnormal in (

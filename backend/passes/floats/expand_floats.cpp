@@ -63,27 +63,6 @@ private:
 
 } // namespace
 
-// LLVM takes the flushing mode as a permission: it still folds `x * 1.0` or `max(x, x)` to x.
-static bool mayFoldAway(Arithmetic arithmetic, ArrayRef<Value *> operands) {
-  // LLVM may later find both operands to be the same value. If not, instruction selection drops our
-  // flush.
-  if (arithmetic.selectsOperand())
-    return all_of(operands, IsaPred<Constant>) ||
-           none_of(operands, [](Value *value) { return match(value, m_Finite()); });
-  auto isIdentity = [](Value *value) {
-    const APFloat *constant = nullptr;
-    if (!match(value, m_APFloat(constant)))
-      return isa<Constant>(value);
-    return constant->isZero() || constant->isDenormal() || abs(*constant).isExactlyValue(1);
-  };
-  auto mayBecomeIdentity = [&](Value *value) {
-    if (isa<PHINode, SelectInst, UnaryOperator>(value))
-      return any_of(cast<User>(value)->operands(), isIdentity);
-    return isIdentity(value) || isa<SIToFPInst, UIToFPInst>(value);
-  };
-  return any_of(operands, mayBecomeIdentity) || all_of(operands, IsaPred<Constant>);
-}
-
 // LLVM's folds of comparisons ignore the mode: it would test the bits of a reinterpreted integer,
 // or a double before it is narrowed. So what is compared gets a flush, which selection drops again.
 bool Expander::isCompared(Value *value) const {
@@ -100,8 +79,7 @@ bool Expander::onlyFeedsFlushingUses(Value *value, unsigned depth) const {
     if (match(user, m_CombineOr(m_FNeg(m_Value()), m_FAbs(m_Value()))))
       return depth < 2 && onlyFeedsFlushingUses(user, depth + 1);
     if (std::optional<Arithmetic> arithmetic = asArithmetic(user))
-      return arithmetic->flushes && arithmetic->rounding == Rounding::Nearest &&
-             !mayFoldAway(*arithmetic, operandsOf(*cast<CallInst>(user)));
+      return arithmetic->flushes && arithmetic->rounding == Rounding::Nearest;
     return asFlush(user).value_or(Flush::Bits) != Flush::Bits && !isCompared(user);
   });
 }
@@ -117,8 +95,7 @@ Site Expander::examine(CallInst *call) const {
       site.subnormalOperands[index] =
           (!isFree || isa<Constant>(operand)) && mayBeSubnormal(operand);
     if (isFree) {
-      site.subnormalResult = mayFoldAway(*arithmetic, operands) &&
-                             (any_of(operands, mayBeSubnormal) || isa<Constant>(operands[0]));
+      site.subnormalResult = all_of(operands, IsaPred<Constant>);
     } else if (!arithmetic->selectsOperand()) {
       setArithmetic(*call, {.kind = arithmetic->kind});
       site.subnormalResult = mayBeSubnormal(call);
