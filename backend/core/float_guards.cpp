@@ -65,7 +65,7 @@ void flushAddends(Instruction &sum) {
     return constant && constant->isNullValue();
   });
   for (Use &addend : sum.operands())
-    if (!isa<Constant>(withoutBitCasts(addend.get())) && !isF32Arithmetic(addend) &&
+    if (!isa<Constant>(withoutBitCasts(addend.get())) &&
         !callsOneOf(addend, Intrinsic::canonicalize) &&
         (addsZero || mayFlushToExcludedZero(addend, sum.getDataLayout()))) {
       IRBuilder<> ir(&sum);

@@ -115,7 +115,7 @@ llvm::ArrayRef<Remedy> remedies() {
       {"byte-permute", "matchPERM", {InDag{&checkBytePermutes}}},
       {"swapped-words", "SITargetLowering::performOrCombine", {InDag{&keepSwappedWords}}},
       {"narrow-count", "AMDGPUTargetLowering::getFFBX_U32", {InDag{&noNarrowCounts}}},
-      {"packed-shift", "AshrPkI8Pat and AshrPkU8Pat", {Asked{"target/machine.cpp"}}},
+      {"packed-shift", "AshrPkI8Pat and AshrPkU8Pat", {InDag{&hideSaturatedShifts}}},
       {"split-address", "getBaseWithOffsetUsingSplitOR", {InDag{&hideSplitAddresses}}},
       {"bitop3", "AMDGPUDAGToDAGISel::SelectBITOP3, PR 198556", {Asked{"target/machine.cpp"}}},
       {"or-with-ones", "SIFoldOperandsImpl::tryConstantFoldOp",

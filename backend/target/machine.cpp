@@ -20,6 +20,7 @@ llvm::CodeGenOptLevel codeGenLevel(const Options &options) {
 
 std::string featuresFor(const Target &target, const Options &options) {
   std::string features = target.waveSize == 64 ? "+wavefrontsize64" : "+wavefrontsize32";
+  // Only for a feature that no other implies, as LLVM would turn that off too.
   auto turnOff = [&](llvm::StringRef feature) {
     if (target.has(feature))
       features += (",-" + feature).str();
@@ -29,9 +30,6 @@ std::string featuresFor(const Target &target, const Options &options) {
   // LLVM 22 computes a wrong truth table for logic that uses a value twice.
   if (options.applies("bitop3"))
     turnOff("bitop3-insts");
-  // LLVM 22 takes the 16 bits of a packed shift for all 32.
-  if (options.applies("packed-shift"))
-    turnOff("ashr-pk-insts");
   // With gfx11's 16-bit registers, LLVM 22 loses uniform values or takes the wrong half.
   if (options.applies("true16"))
     turnOff("real-true16");

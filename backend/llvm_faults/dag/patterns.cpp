@@ -79,6 +79,13 @@ SDValue copyLowWordOfAddress(SDNode &node, SelectionDAG &graph) {
   return mayMatch ? withOperandCopied(node, 0, graph) : SDValue();
 }
 
+// Two shifted and saturated bytes would become v_ashr_pk, whose 16 bits LLVM takes for all 32.
+SDValue copySaturatedShift(SDNode &node, SelectionDAG &graph) {
+  bool mayMatch = node.getNumOperands() == 3 && node.getOperand(0).getOpcode() == ISD::SRA &&
+                  isTargetNode(node, "SMED3", graph);
+  return mayMatch ? withOperandCopied(node, 0, graph) : SDValue();
+}
+
 // A packed instruction can negate an element, or take the upper one. LLVM would use those modifiers
 // for a negation in another format, and for a shift by 16 where the elements have 32 bits.
 SDValue copyForeignElement(SDNode &node, SelectionDAG &graph) {
@@ -164,6 +171,7 @@ const DagRule hideNegativeZeroHalves{.rewrites = copyNegativeZeroHalf};
 const DagRule hideSharedHalfLoads{.rewrites = copySharedHalfLoad};
 const DagRule hideUncleanHalves{.rewrites = copyUncleanHalf};
 const DagRule hideNarrowedProducts{.rewrites = copyNarrowedProduct};
+const DagRule hideSaturatedShifts{.rewrites = copySaturatedShift};
 const DagRule negatePairsByElement{.rewrites = unrollNegation};
 
 } // namespace backend

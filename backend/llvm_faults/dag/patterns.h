@@ -7,6 +7,6 @@ struct DagRule;
 
 extern const DagRule hideZeroMinuend, hideFloatMedians, hideExclusiveVotes, hideSplitAddresses,
     hideForeignModifiers, hideNegativeZeroHalves, hideSharedHalfLoads, hideUncleanHalves,
-    hideNarrowedProducts, negatePairsByElement;
+    hideNarrowedProducts, hideSaturatedShifts, negatePairsByElement;
 
 } // namespace backend
