@@ -40,6 +40,8 @@ llvm::ArrayRef<Remedy> remedies() {
        {AtPass{After, "post-RA-hazard-rec", padAssembly}}},
       {"merged-vcc", "AMDGPUWaitSGPRHazards::runOnMachineBasicBlock",
        {AtPass{After, "amdgpu-wait-sgpr-hazards", waitForMergedVcc}}},
+      {"upper-vcc", "AMDGPUWaitSGPRHazards::runOnMachineBasicBlock",
+       {AtPass{After, "amdgpu-wait-sgpr-hazards", waitAroundUpperVcc}}},
       {"mfma-waits", "GCNHazardRecognizer::checkMAIHazards90A",
        {AtPass{Before, "branch-relaxation", padMatrixResults}}},
       {"shift-amount", "GCNHazardRecognizer::fixShift64HighRegBug",

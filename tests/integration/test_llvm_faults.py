@@ -204,6 +204,9 @@ class Hazards(RemedyTest):
             "gfx1201", "miscompiled/merged_vcc.ptx", flag="-O1 --wavefront-size=64"
         )
 
+    def test_upper_vcc(self):
+        self.check_suite_needs("gfx1201", "miscompiled/upper_vcc.ptx", flag="-O1 --lds-limit=64")
+
     def test_mfma_waits(self):
         body = """mov.b32 a, 0x3c003c00; ld.global.u32 b, [out]; and.b32 a, a, b;
                   .reg .f32 d<4>; and.b32 d0, b, 0; mov.f32 d1, d0; mov.f32 d2, d0; mov.f32 d3, d0;

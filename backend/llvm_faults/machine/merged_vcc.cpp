@@ -1,6 +1,4 @@
-// On gfx12 a scalar instruction that reads VCC must wait if the scalar unit has just written it,
-// but not if the vector unit has. Where paths of both kinds join, LLVM takes the second rule for
-// both, and leaves the wait out.
+// On gfx12 LLVM keeps one note of who wrote VCC last, and so loses some of its waits.
 #include "backend/core/machine_pass.h"
 #include "backend/llvm_faults/machine/repairs.h"
 
@@ -12,6 +10,11 @@ namespace {
 using llvm::MachineInstr;
 
 constexpr unsigned scalarWriteWait = 0xfffe; // s_wait_alu sa_sdst(0)
+constexpr unsigned anyVccWriteWait = 0xfffc; // and va_vcc(0)
+
+bool hasVccHazards(const llvm::MachineFunction &function) {
+  return generationOf(function) == 12 && !hasFeature(function, "gfx1250-insts");
+}
 
 bool namesVcc(const MachineInstr &instruction, bool asResult) {
   const llvm::TargetRegisterInfo &registers =
@@ -42,14 +45,34 @@ bool mayComeFrom(llvm::StringRef unit, const MachineInstr &reader) {
 
 } // namespace
 
+// A scalar instruction that reads VCC must wait if the scalar unit has just written it,
+// but not if the vector unit has. Where paths of both kinds join, LLVM takes the second rule for
+// both, and leaves the wait out.
 void waitForMergedVcc(llvm::MachineFunction &function) {
-  if (generationOf(function) != 12 || hasFeature(function, "gfx1250-insts"))
+  if (!hasVccHazards(function))
     return;
   for (llvm::MachineBasicBlock &block : function)
     for (MachineInstr &each : block)
       if (nameStartsWith(each, {"S_"}) && namesVcc(each, /*asResult=*/false) &&
           mayComeFrom("S_", each) && mayComeFrom("V_", each))
         insertBefore(each, "S_WAITCNT_DEPCTR").addImm(scalarWriteWait);
+}
+
+// The upper half can be a register of its own. A write to either half then makes LLVM forget one to
+// the other, so we let no write overlap with one to the upper half.
+void waitAroundUpperVcc(llvm::MachineFunction &function) {
+  if (!hasVccHazards(function))
+    return;
+  const llvm::TargetRegisterInfo &registers = *function.getSubtarget().getRegisterInfo();
+  auto isUpperHalf = [&](const llvm::MachineOperand &result) {
+    return llvm::StringRef(registers.getName(result.getReg())) == "VCC_HI";
+  };
+  for (llvm::MachineBasicBlock &block : function)
+    for (MachineInstr &each : block)
+      if (nameStartsWith(each, {"S_", "V_"}) && llvm::any_of(each.defs(), isUpperHalf)) {
+        insertBefore(each, "S_WAITCNT_DEPCTR").addImm(anyVccWriteWait);
+        insertAfter(each, "S_WAITCNT_DEPCTR").addImm(anyVccWriteWait);
+      }
 }
 
 } // namespace backend

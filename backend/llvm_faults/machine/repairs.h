@@ -82,6 +82,7 @@ void padEveryPath(llvm::MachineFunction &function);
 
 // merged_vcc.cpp
 void waitForMergedVcc(llvm::MachineFunction &function);
+void waitAroundUpperVcc(llvm::MachineFunction &function);
 
 // dual_issue.cpp
 void separateUnsafePairs(llvm::MachineFunction &function);
