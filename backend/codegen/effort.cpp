@@ -63,7 +63,6 @@ constexpr OptionalPass optionalPasses[] = {
     {"licm", thorough},
     {"loop-reduce", thorough},
     {"nary-reassociate", thorough},
-    {"slsr", thorough},
 
     {"early-machinelicm", 3, 2},
     {"machine-cp", 3, 2},

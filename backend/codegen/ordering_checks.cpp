@@ -115,7 +115,7 @@ public:
   void run() {
     llvm::ReversePostOrderTraversal<llvm::MachineFunction *> order(&function);
     std::vector<unsigned> atStart(function.getNumBlockIDs());
-    if (function.getFunction().getCallingConv() != llvm::CallingConv::AMDGPU_KERNEL)
+    if (!function.getFunction().hasKernelCallingConv())
       atStart[function.front().getNumber()] = pendingAcrossCalls();
     for (bool hasGrown = true; std::exchange(hasGrown, false);)
       for (const MachineBasicBlock *block : order) {

@@ -12,12 +12,20 @@ namespace backend {
 
 /// LLVM would verify after each of a hundred passes, which takes longer than they do. Broken code
 /// stays broken, so we look after selection, scheduling, allocation and the last expansion.
-static constexpr llvm::StringLiteral verifiedPasses[] = {"finalize-isel", "machine-scheduler",
-                                                         "prologepilog", "postrapseudos"};
+static llvm::SmallVector<llvm::StringRef> passesToVerify(const llvm::Module &module) {
+  llvm::SmallVector<llvm::StringRef> passes = {"finalize-isel", "machine-scheduler", "prologepilog",
+                                               "postrapseudos"};
+  // This one may break live ranges, which are soon discarded.
+  if (llvm::any_of(module,
+                   [](auto &each) { return each.getName().starts_with("llvm.amdgcn.mfma"); }))
+    passes.push_back("amdgpu-rewrite-agpr-copy-mfma");
+  return passes;
+}
 
 PassList::PassList(const llvm::Module &module, const llvm::TargetMachine &machine,
                    const Options &options)
-    : effort(module, options.optimizationLevel), remedies(module, machine, options) {
+    : effort(module, options.optimizationLevel), remedies(module, machine, options),
+      verifiedPasses(passesToVerify(module)) {
   effort.setLlvmOptions();
   setLlvmOption("verify-machineinstrs", options.verify ? "true" : "");
   auto addBefore = [&](llvm::StringRef next, llvm::StringRef name, MachinePassBody body) {

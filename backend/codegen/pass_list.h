@@ -21,6 +21,7 @@ private:
 
   Effort effort;
   RemedyHooks remedies;
+  llvm::SmallVector<llvm::StringRef> verifiedPasses;
   llvm::StringMap<std::unique_ptr<llvm::Pass>> ownPassBefore; // until LLVM adds that pass
   std::vector<std::unique_ptr<llvm::Pass>> omitted;           // the target may still refer to them
   bool wantsVerifier = false;                                 // after the last pass added

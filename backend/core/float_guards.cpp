@@ -100,12 +100,9 @@ void removeIdleFlushes(Function &function) {
     }
 }
 
-// LLVM takes x * x + y never to be -0, which it is if a negative sum underflows. And it forgets
-// that the approximate instructions flush in every mode, so that a subnormal gives an infinity.
-void hideMisjudgedCalls(Function &function) {
+void hideCalls(Function &function, ArrayRef<Intrinsic::ID> intrinsics) {
   for (Instruction &each : instructions(function))
-    if (callsOneOf(&each, {Intrinsic::fma, Intrinsic::amdgcn_log, Intrinsic::amdgcn_rcp,
-                           Intrinsic::amdgcn_rsq, Intrinsic::amdgcn_sqrt})) {
+    if (callsOneOf(&each, intrinsics)) {
       auto &call = cast<CallInst>(each);
       const Function &real = *call.getCalledFunction();
       call.setCalledFunction(function.getParent()->getOrInsertFunction(
@@ -113,7 +110,14 @@ void hideMisjudgedCalls(Function &function) {
     }
 }
 
-void revealMisjudgedCalls(Function &function) {
+// LLVM takes x * x + y never to be -0, which it is if a negative sum underflows. And it forgets
+// that the approximate instructions flush in every mode, so that a subnormal gives an infinity.
+void hideMisjudgedCalls(Function &function) {
+  hideCalls(function, {Intrinsic::fma, Intrinsic::amdgcn_log, Intrinsic::amdgcn_rcp,
+                       Intrinsic::amdgcn_rsq, Intrinsic::amdgcn_sqrt});
+}
+
+void revealCalls(Function &function) {
   for (Instruction &each : instructions(function))
     if (auto *call = dyn_cast<CallInst>(&each); call && call->getCalledFunction())
       if (StringRef name = call->getCalledFunction()->getName(); name.consume_front(hiddenPrefix))

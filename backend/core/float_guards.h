@@ -1,9 +1,7 @@
 // Remedies for LLVM's simplification of floats, which our passes and LLVM's both need.
 #pragma once
 
-namespace llvm {
-class Function;
-} // namespace llvm
+#include <llvm/IR/Function.h>
 
 namespace backend {
 
@@ -13,8 +11,10 @@ void addFlushes(llvm::Function &function);
 /// Takes out those that still follow their arithmetic, as they would hinder our passes.
 void removeIdleFlushes(llvm::Function &function);
 
-/// Makes the intrinsics whose results LLVM misjudges pass for unknown functions.
+/// Makes these intrinsics pass for unknown functions.
+void hideCalls(llvm::Function &function, llvm::ArrayRef<llvm::Intrinsic::ID> intrinsics);
+/// The same for those whose results LLVM misjudges.
 void hideMisjudgedCalls(llvm::Function &function);
-void revealMisjudgedCalls(llvm::Function &function);
+void revealCalls(llvm::Function &function);
 
 } // namespace backend

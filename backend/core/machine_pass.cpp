@@ -61,6 +61,9 @@ llvm::Pass *createMachinePass(llvm::StringRef name, IntervalPassBody body) {
 const llvm::MCInstrDesc &instructionNamed(const llvm::MachineFunction &function,
                                           llvm::StringRef name) {
   const llvm::MCInstrInfo &all = *function.getSubtarget().getInstrInfo();
+  for (unsigned shared : {llvm::TargetOpcode::COPY, llvm::TargetOpcode::KILL})
+    if (all.getName(shared) == name)
+      return all.get(shared);
   auto opcodes = llvm::seq<unsigned>(llvm::TargetOpcode::GENERIC_OP_END + 1, all.getNumOpcodes());
   unsigned found = *llvm::partition_point(opcodes, [&](unsigned opcode) {
     return all.get(opcode).isPseudo() && all.getName(opcode) < name;
@@ -124,16 +127,31 @@ bool isVectorRegister(const llvm::MachineOperand &operand) {
   return kind && info.isDivergentRegClass(kind);
 }
 
+bool isExec(const llvm::MachineOperand &operand) {
+  const llvm::TargetRegisterInfo &info =
+      *operand.getParent()->getMF()->getSubtarget().getRegisterInfo();
+  return operand.getReg().isPhysical() &&
+         llvm::StringRef(info.getName(operand.getReg())).starts_with("EXEC");
+}
+
+bool writesExec(const MachineInstr &instruction) {
+  return llvm::any_of(instruction.all_defs(), isExec);
+}
+
+bool isPair(const MachineInstr &instruction) {
+  return instruction.isRegSequence() && instruction.getNumOperands() == 5;
+}
+
+MachineInstr *definitionOf(const llvm::MachineOperand &use) {
+  return use.isReg() && use.getReg().isVirtual()
+             ? use.getParent()->getMF()->getRegInfo().getVRegDef(use.getReg())
+             : nullptr;
+}
+
 bool rejoinsLanes(const MachineInstr &instruction) {
   // With a constant, it begins a copy of all lanes.
-  if (instruction.isTerminator() || !nameStartsWith(instruction, {"S_OR_B", "S_OR_SAVEEXEC_"}) ||
-      instruction.getOperand(1).isImm())
-    return false;
-  const llvm::TargetRegisterInfo &info = *instruction.getMF()->getSubtarget().getRegisterInfo();
-  return llvm::any_of(instruction.all_defs(), [&](const llvm::MachineOperand &result) {
-    return result.getReg().isPhysical() &&
-           llvm::StringRef(info.getName(result.getReg())).starts_with("EXEC");
-  });
+  return !instruction.isTerminator() && nameStartsWith(instruction, {"S_OR_B", "S_OR_SAVEEXEC_"}) &&
+         !instruction.getOperand(1).isImm() && writesExec(instruction);
 }
 
 llvm::SmallVector<llvm::StringRef> assemblyLines(const MachineInstr &instruction) {

@@ -24,7 +24,8 @@ using IntervalPassBody = void (*)(llvm::MachineFunction &, llvm::LiveIntervals &
 llvm::Pass *createMachinePass(llvm::StringRef name, MachinePassBody body);
 llvm::Pass *createMachinePass(llvm::StringRef name, IntervalPassBody body);
 
-/// The instruction that stands for all encodings, such as S_NOP. An unknown name is fatal.
+/// The instruction that stands for all encodings, such as S_NOP; or COPY or KILL. An unknown name
+/// is fatal.
 const llvm::MCInstrDesc &instructionNamed(const llvm::MachineFunction &function,
                                           llvm::StringRef name);
 
@@ -51,6 +52,16 @@ bool mayReplayAccesses(const llvm::MachineFunction &function);
 
 /// A VGPR or AGPR, virtual or physical.
 bool isVectorRegister(const llvm::MachineOperand &operand);
+
+/// The execution mask, or a half of it. `operand` is a register.
+bool isExec(const llvm::MachineOperand &operand);
+bool writesExec(const llvm::MachineInstr &instruction);
+
+/// Whether it puts two registers together.
+bool isPair(const llvm::MachineInstr &instruction);
+
+/// The instruction that makes a virtual register, in SSA form; none for other operands.
+llvm::MachineInstr *definitionOf(const llvm::MachineOperand &use);
 
 /// Whether it is the first instruction of an `else`, or the first after a divergent branch or loop.
 bool rejoinsLanes(const llvm::MachineInstr &instruction);

@@ -46,7 +46,7 @@ bool runLlvmPasses(Job &job, llvm::ArrayRef<llvm::Function *> functions, llvm::S
       hideMisjudgedCalls(*function);
     changed |= !manager.run(*function, analyses).areAllPreserved();
     analyses.clear(*function, "");
-    revealMisjudgedCalls(*function);
+    revealCalls(*function);
     removeIdleFlushes(*function);
   }
   return changed;

@@ -173,6 +173,26 @@ class Ordering(RemedyTest):
         body += "add.u32 r, r, a;"
         self.check_rule(["gfx1201"], "a scalar load may be pending", body, GLOBALS)
 
+    def check_scalar_load_ends_before(self, later, targets, body, level):
+        """The simulator finishes a scalar load at once, so we read the assembly."""
+        self.write(f"ld.param.u64 x, [p]; {body} add.u32 r, a, b;")
+        for target in targets:
+            for flags, waits in (([], True), ([self.without], False)):
+                text = self.assembly(target, level, *flags)
+                between = re.search(rf"s_load_\w+ .*, 0x8\n((?:.*\n)*?)\s*{later}", text)[1]
+                self.assertEqual(bool(re.search(r"lgkmcnt\(0\)|kmcnt 0x0", between)), waits, target)
+
+    def test_overwritten_load(self):
+        body = (
+            "ld.global.u32 a, [x+8]; ld.global.u32 b, [x+12]; st.global.u32 [x+12], 7; bar.sync 0;"
+        )
+        self.check_scalar_load_ends_before("global_store", SIX_TARGETS, body, "-O3")
+
+    def test_joined_invariant(self):
+        body = "ld.global.nc.u32 a, [x+8]; ld.global.u32 b, [x+12]; bar.sync 0;"
+        body += "st.global.u32 [x+12], 7;"
+        self.check_scalar_load_ends_before("s_barrier", ["gfx1201"], body, "-O1")
+
 
 class Hazards(RemedyTest):
     def test_dual_issue(self):
@@ -327,6 +347,18 @@ class ControlFlow(RemedyTest):
     def test_loop_masks(self):
         self.check_suite_needs("gfx90a", "miscompiled/loop_masks.ptx", flag="--lds-limit=64")
 
+    def test_carried_mask(self):
+        body = """mov.u32 c, %ntid.x; mov.u32 b, 5; mov.u32 r, t; LOOP: add.u32 r, r, b;
+                  activemask.b32 b; sub.u32 c, c, 32; setp.ne.u32 f, c, 0; @f bra LOOP;"""
+        self.check_needed("gfx1100", body, lambda t: t + 4)
+        body = """and.b32 c, t, 3; activemask.b32 b; mov.u32 r, 0; LOOP: mad.lo.u32 r, r, 3, b;
+                  activemask.b32 b; setp.ne.u32 f, c, 0; sub.u32 c, c, 1; @f bra LOOP;"""
+        # Each round adds the lanes of the round before.
+        masks = [0xFFFFFFFF, 0xFFFFFFFF, 0xEEEEEEEE, 0xCCCCCCCC]
+        self.check_needed(
+            "gfx942", body, lambda t: sum(masks[n] * 3 ** (t % 4 - n) for n in range(t % 4 + 1))
+        )
+
     def test_vote_branch(self):
         body = f""".reg .pred g; mov.u32 r, 5; st.global.u32 [out+4], r;
                    and.b32 a, t, 16; setp.ne.u32 f, a, 0; @f exit;
@@ -382,6 +414,14 @@ class ControlFlow(RemedyTest):
         self.check_module(KERNEL.format(module=module, body=body), lambda t: t, ["gfx942"], ["-O3"])
         # That code would never return.
         self.assertIn("s_getpc_b64 s[30:31]", self.assembly("gfx942", self.without))
+
+    def test_literal_size(self):
+        steps = "".join(f"mul.lo.u64 y, y, y; add.u64 y, y, {-1001 - n};" for n in range(6000))
+        self.write(f"""ld.param.u64 y, [p]; mov.u32 r, %ntid.x; setp.eq.u32 f, r, 3; @f bra END;
+                       {steps} st.global.u64 [out+8], y; END:""")
+        flags = ["-O1", "--offload-arch=gfx1250", "k.ptx", "-o", "k.hsaco"]
+        self.compile(*flags)
+        self.assertIn("branch size exceeds", self.compile(self.without, *flags, status=1).stderr)
 
     def test_last_trap(self):
         self.check_suite_needs("gfx1100", "miscompiled/store_then_trap.ptx")
@@ -593,7 +633,7 @@ class Integers(RemedyTest):
                   mad.lo.u32 r, b, 10, a;"""
         self.check_needed("gfx942", body, lambda t: 65)
 
-    def test_wrapped_stride(self):
+    def test_strength_reduction(self):
         body = """.local .u8 table[256]; .reg .b16 h; mov.u64 y, table; mov.u32 a, 0;
             FILL: cvt.u64.u32 x, a; add.u64 x, x, y; st.local.u8 [x], a; add.u32 a, a, 1;
             setp.lt.u32 f, a, 256; @f bra FILL;
@@ -602,6 +642,48 @@ class Integers(RemedyTest):
             cvt.s64.s16 x, h; add.u64 x, x, y; ld.local.u8 a, [x]; xor.b16 h, h, 0xff80;
             cvt.s64.s16 x, h; add.u64 x, x, y; ld.local.u8 b, [x]; mad.lo.u32 r, a, 256, b;"""
         self.check_needed("gfx942", body, lambda t: 256 * (4 * t ^ 128) + 4 * t)
+        # The branch's sum becomes an `or`, which holds only there. The xors delay its hoisting.
+        body = f""".reg .b32 s, e, u; ld.global.u32 s, [out+4]; ld.global.u32 u, [out+8];
+            shl.b32 a, s, 3; mov.u32 e, 0; setp.ge.u32 f, t, 8; @f bra JOIN;
+            add.u32 e, a, t; add.u32 e, e, u; {"xor.b32 e, e, s;" * 8}
+            JOIN: st.global.u32 [out+12], e; mul.lo.u32 c, s, s; mad.lo.u32 b, c, 5, u;
+            st.global.u32 [out+16], b; add.u32 b, u, a; add.u32 b, b, t; mad.lo.u32 r, c, 5, b;"""
+        self.check_needed("gfx942", body, lambda t: t - 4)
+
+    def test_same_sign(self):
+        body = """.reg .pred g; .reg .b32 n, v, w, d; mov.u32 n, %ntid.x; mov.u32 r, 0;
+            ld.global.u8 v, [out+4]; or.b32 w, t, 0x80000000; sub.u32 d, w, v;
+            LOOP: ld.volatile.global.u16 a, [out+12]; or.b32 a, a, 0x80000000; add.u32 b, a, v;
+            setp.lt.u32 f, b, w; setp.lt.s32 g, a, d; or.pred f, f, g; @f add.u32 r, r, 1;
+            sub.u32 n, n, 16; setp.ne.u32 f, n, 0; @f bra LOOP;"""
+        self.check_needed("gfx942", body, lambda t: 4)
+
+    def test_bit_tests(self):
+        body = """mov.u32 c, %ntid.x; and.b32 c, c, 64; setp.gt.s32 f, c, 0; selp.b32 a, t, 77, f;
+                  setp.eq.u32 f, c, 0; selp.b32 b, t, 99, f; mad.lo.u32 r, a, 1001, b;"""
+        self.check_needed("gfx942", body, lambda t: 1001 * t + 99, level="-O1")
+
+    def test_foreign_carry(self):
+        # Both addresses are `out` and a little, with an upper half from a sum that always carries.
+        body = """.reg .b32 low, high, first, second; mov.b64 {low, high}, out;
+            sub.u32 low, low, 0x10000; sub.u32 high, high, 1; mov.b64 x, {low, high};
+            st.global.u64 [out+24], x; ld.volatile.global.u64 x, [out+24];
+            add.u64 y, x, 0x10004; mov.b64 {first, a}, y;
+            add.u64 y, x, 0x1000c; mov.b64 {second, b}, y; st.global.v2.u32 [out+16], {a, b};
+            mov.b64 {low, high}, x; not.b32 low, t; mov.b64 y, {low, high};
+            add.u64 y, y, 0x20000; mov.b64 {low, high}, y;
+            mov.b64 y, {first, high}; ld.global.u32 a, [y];
+            mov.b64 y, {second, high}; ld.global.u32 b, [y]; add.u32 r, a, b;"""
+        self.check_needed("gfx1100", body, lambda t: -2)
+
+    def test_nested_masks(self):
+        u, v, mask = 64 * 0x1234567, 64 * 0x7654321, 0x12FF34FF
+        for name, result in (("and", u & v & mask), ("or", u | v | mask)):
+            body = f"""mov.u32 a, %ntid.x; mul.lo.u32 b, a, 0x7654321; mul.lo.u32 a, a, 0x1234567;
+                setp.lt.u32 f, t, 9; @f bra JOIN; st.volatile.global.u32 [out+4], t;
+                JOIN: {name}.b32 a, a, b; {name}.b32 b, b, {mask}; {name}.b32 r, a, b;
+                st.volatile.global.u32 [out+8], a; st.volatile.global.u32 [out+8], b;"""
+            self.check_needed("gfx942", body, lambda t, result=result: result, level="-O1")
 
     def test_wide_constant(self):
         self.check_suite_needs("gfx942", "video/scalar.ptx", "vmad.u32.s32.s32.sat", "-O0")
@@ -671,6 +753,22 @@ class Floats(RemedyTest):
             body = f"""{ONES} xor.b32 a, a, -5; or.b32 a, a, 1; {name}.approx.ftz.f32 b, a;
                        setp.eq.f32 f, b, 0f{result}; selp.u32 r, 1, 0, f;"""
             self.check_needed("gfx942", body, lambda t: 1)
+
+    def test_bf16_comparison(self):
+        body = """.reg .b16 h, zero; mov.b16 zero, 0; cvt.u16.u32 h, t; neg.bf16 h, h;
+                  setp.eq.f16 f, h, zero; selp.b32 r, 1, 0, f;"""
+        self.check_needed("gfx942", body, lambda t: t == 0)
+
+    def test_exponent_sum(self):
+        body = """.reg .f32 u; .reg .b8 scale; .reg .b16 h;
+            or.b32 a, t, 0x80000000; cvt.rn.f32.s32 u, a; ex2.approx.f32 u, u;
+            ld.global.u8 b, [out]; and.b32 b, b, 0x30; or.b32 b, b, 0xc0; cvt.u8.u32 scale, b;
+            mov.b16 h, {scale, scale};
+            cvt.rn.satfinite.scaled::n2::ue8m0.s2f6x2.f32 h, u, 0f00000000, h; cvt.u32.u16 r, h;"""
+        text = KERNEL.format(module="", body=body).replace("8.8", "9.1").replace("_100", "_100a")
+        self.check_module(text, lambda t: 0)
+        self.compile(self.without, "--offload-arch=gfx942", "k.ptx", "-o", "k.hsaco")
+        self.assertNotEqual(self.simulate("gfx942"), words(lambda t: 0))
 
     def test_flush_after_cast(self):
         body = "add.rn.f16x2 a, t, t; mul.rn.ftz.f32 r, a, 0f3f800000;"
@@ -878,6 +976,47 @@ class Lanes(RemedyTest):
             return value
 
         self.check_needed("gfx942", body, expected)
+
+    def test_undone_spills(self):
+        def load(name, count):
+            return "".join(f"ld.volatile.global.b32 {name}{n}, [out];" for n in range(count))
+
+        def store(name, count):
+            return "".join(f"st.volatile.global.b32 [out+4], {name}{n};" for n in range(count))
+
+        tiles = ["{" + ", ".join(f"d{4 * j + i}" for i in range(4)) + "}" for j in range(70)]
+        products = "".join(
+            f"mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {d}, {{a, a, a, a}}, {{b, b}}, {d};"
+            for d in tiles
+        )
+        body = f""".reg .b32 d<280>, v<120>; ld.global.v2.u32 {{a, b}}, [out]; mov.u32 r, t;
+            {load("d", 280)} {load("v", 120)} {products} setp.lt.u32 f, t, 9; @f bra ELSE;
+            {load("v", 120)} bra JOIN; ELSE: {store("v", 120)} {load("v", 120)}
+            JOIN: {products} {store("v", 120)} {store("d", 280)}"""
+        self.write(body)
+        flags = ["--offload-arch=gfx942", "-maxntid=64", "k.ptx", "-o", "k.hsaco"]
+        self.compile(*flags)
+        refused = self.compile(self.without, "--reproducer-dir=.", *flags, status=1)
+        self.assertIn("don't dominate all uses", refused.stderr)
+
+    def test_swaps(self):
+        # Its recursion, which never happens, keeps the function from being inlined.
+        module = """.global .u32 sink;
+            .func (.reg .b32 o) g(.reg .b32 i) {
+              .reg .pred p; .reg .b32 j; setp.ne.u32 p, i, 0x7fffff01; @p bra END;
+              shr.u32 j, i, 1; call (j), g, (j); st.global.u32 [sink], j;
+              END: mad.lo.u32 o, i, i, 3; ret; }"""
+        body = """.reg .b32 n; mul.lo.u32 a, t, 7; mad.lo.u32 b, t, 8, 1; mov.u32 n, %ntid.x;
+                  LOOP: mov.u32 c, b; call (b), g, (a); mov.u32 a, c;
+                  sub.u32 n, n, 16; setp.ne.u32 f, n, 16; @f bra LOOP; mad.lo.u32 r, a, 33, b;"""
+
+        def expected(t):
+            a, b = 7 * t, 8 * t + 1
+            for _ in range(3):
+                a, b = b, a * a + 3
+            return 33 * a + b
+
+        self.check_needed("gfx942", body, expected, module)
 
     def test_promoted_loads(self):
         fill = "".join(f"st.local.u8 [bytes+{n}], {10 + n};" for n in range(8))

@@ -104,9 +104,13 @@ SDValue copyForeignElement(SDNode &node, SelectionDAG &graph) {
   return {};
 }
 
+bool buildsPairOfHalves(const SDNode &node) {
+  return buildsPair(node) && node.getValueType(0).getScalarSizeInBits() == 16;
+}
+
 // A pair of halves of which one is -0 would become a mask, which gives +0.
 SDValue copyNegativeZeroHalf(SDNode &node, SelectionDAG &graph) {
-  if (buildsPair(node) && node.getValueType(0).getScalarSizeInBits() == 16)
+  if (buildsPairOfHalves(node))
     for (unsigned index : {0, 1})
       if (auto *half = llvm::dyn_cast<llvm::ConstantFPSDNode>(node.getOperand(index));
           half && half->getValueAPF().isNegZero() &&
@@ -118,7 +122,7 @@ SDValue copyNegativeZeroHalf(SDNode &node, SelectionDAG &graph) {
 // A half that goes into a pair would be loaded straight into it. If it has other users, the first
 // load stays for them, and is no longer held before later stores.
 SDValue copySharedHalfLoad(SDNode &node, SelectionDAG &graph) {
-  if (buildsPair(node) && node.getValueType(0).getScalarSizeInBits() == 16)
+  if (buildsPairOfHalves(node))
     for (unsigned index : {0, 1})
       if (SDValue half = node.getOperand(index); half.getOpcode() == ISD::BITCAST &&
                                                  half.getOperand(0).getOpcode() == ISD::LOAD &&

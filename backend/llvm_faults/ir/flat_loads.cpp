@@ -8,7 +8,7 @@
 namespace backend {
 
 void makeAtomicFlatLoadsDivergent(llvm::Function &function) {
-  if (function.getCallingConv() == llvm::CallingConv::AMDGPU_KERNEL &&
+  if (function.hasKernelCallingConv() &&
       llvm::none_of(llvm::instructions(function), llvm::IsaPred<llvm::AllocaInst>))
     return;
   for (llvm::Instruction &each : llvm::instructions(function))

@@ -37,7 +37,8 @@ void hideLocalLoads(llvm::Function &function);
 void zeroFrozenValues(llvm::Function &function);
 void clampVectorIndices(llvm::Function &function);
 
-// wrapped_indices.cpp
+// integer_folds.cpp
 void hideExtendedIndices(llvm::Function &function);
+void forgetSameSigns(llvm::Function &function);
 
 } // namespace backend

@@ -47,11 +47,6 @@ public:
     return found;
   }
 
-  bool isReadFirst(MachineBasicBlock *block) const {
-    const auto *found = blocks.find(block);
-    return found != blocks.end() && found->second.first.second == Read;
-  }
-
 private:
   enum Kind : uint8_t { Read, Drop, Write }; // in their order within an instruction
   using Access = std::pair<llvm::SlotIndex, Kind>;
@@ -60,6 +55,11 @@ private:
     Access first;
     std::optional<Access> lastChange;
   };
+
+  bool isReadFirst(MachineBasicBlock *block) const {
+    const auto *found = blocks.find(block);
+    return found != blocks.end() && found->second.first.second == Read;
+  }
 
   bool isReadAfter(MachineBasicBlock &block) const {
     llvm::SmallSetVector<MachineBasicBlock *, 8> reached(llvm::from_range, block.successors());
@@ -103,17 +103,11 @@ void forEachWithParts(const llvm::MachineFunction &function, LiveIntervals &inte
       visit(intervals.getInterval(whole));
 }
 
-bool isPair(const llvm::MachineInstr &instruction) {
-  return instruction.isRegSequence() && instruction.getNumOperands() == 5;
-}
-
 /// The instruction that makes the operand's value, behind any copies; none for a physical register.
 llvm::MachineInstr *sourceOf(const llvm::MachineOperand &use) {
-  const llvm::MachineRegisterInfo &registers = use.getParent()->getMF()->getRegInfo();
-  llvm::MachineInstr *source =
-      use.getReg().isVirtual() ? registers.getVRegDef(use.getReg()) : nullptr;
+  llvm::MachineInstr *source = definitionOf(use);
   while (source && source->isCopy() && source->getOperand(1).getReg().isVirtual())
-    source = registers.getVRegDef(source->getOperand(1).getReg());
+    source = definitionOf(source->getOperand(1));
   return source;
 }
 
@@ -168,7 +162,8 @@ void defineVectorElements(llvm::MachineFunction &function) {
 //
 //     x = r.sub1;  undef r.sub0 = ...
 //
-// So in such a register we define each part on every path to its readers.
+// It also crashes on splitting a range where such a part has a phi and the whole has none. So we
+// define each part on every path to its readers.
 void defineMissingParts(llvm::MachineFunction &function, LiveIntervals &intervals) {
   forEachWithParts(function, intervals, [&](const LiveInterval &interval) {
     if (intervals.intervalIsInOneMBB(interval) ||
@@ -176,15 +171,11 @@ void defineMissingParts(llvm::MachineFunction &function, LiveIntervals &interval
                       std::mem_fn(&llvm::MachineOperand::isUndef)))
       return;
     llvm::MapVector<MachineBasicBlock *, LaneBitmask> gaps;
-    bool isAtRisk = false;
-    for (const LiveInterval::SubRange &part : interval.subranges()) {
-      PartAccesses accesses(function.getRegInfo(), interval, part.LaneMask, intervals);
-      for (MachineBasicBlock *block : accesses.gaps()) {
+    for (const LiveInterval::SubRange &part : interval.subranges())
+      for (MachineBasicBlock *block :
+           PartAccesses(function.getRegInfo(), interval, part.LaneMask, intervals).gaps())
         gaps[block] |= part.LaneMask;
-        isAtRisk |= accesses.isReadFirst(block);
-      }
-    }
-    if (!isAtRisk)
+    if (gaps.empty())
       return;
     for (auto [block, parts] : gaps)
       defineAtEnd(*block, interval, parts, intervals);

@@ -26,9 +26,7 @@ void repairClassOf(llvm::MachineOperand &operand) {
     return registers.setRegClass(operand.getReg(), fit);
   llvm::Register copy = registers.createVirtualRegister(
       info->getAllocatableClass(user.getRegClassConstraint(index, instructions, info)));
-  llvm::BuildMI(*user.getParent(), user, user.getDebugLoc(),
-                instructions->get(llvm::TargetOpcode::COPY), copy)
-      .addReg(operand.getReg(), {}, operand.getSubReg());
+  insertBefore(user, "COPY").addDef(copy).addReg(operand.getReg(), {}, operand.getSubReg());
   operand.setReg(copy);
   operand.setSubReg(0);
 }
@@ -36,8 +34,7 @@ void repairClassOf(llvm::MachineOperand &operand) {
 bool isCopyOfVectorRegister(const llvm::MachineOperand &operand) {
   if (!operand.isReg() || !operand.getReg().isVirtual())
     return false;
-  const llvm::MachineInstr *origin =
-      operand.getParent()->getMF()->getRegInfo().getVRegDef(operand.getReg());
+  const llvm::MachineInstr *origin = definitionOf(operand);
   return isVectorRegister(operand) ||
          (origin && origin->isCopy() && isCopyOfVectorRegister(origin->getOperand(1)));
 }
@@ -133,10 +130,9 @@ void separateFrameAddresses(llvm::MachineFunction &function) {
   if (!frame.hasStackObjects())
     return;
   constexpr uint64_t offsetLimit = 4096; // before gfx12
-  bool hasFarAccesses =
-      generationOf(function) < 12 &&
-      function.getFunction().getCallingConv() == llvm::CallingConv::AMDGPU_KERNEL &&
-      frame.estimateStackSize(function) >= offsetLimit;
+  bool hasFarAccesses = generationOf(function) < 12 &&
+                        function.getFunction().hasKernelCallingConv() &&
+                        frame.estimateStackSize(function) >= offsetLimit;
   auto isAtRisk = [&](const llvm::MachineInstr &user) {
     return nameStartsWith(user,
                           {"S_CSELECT_", "S_ADDC_", "S_SUBB_", "S_ADD_U32", "V_ADD_CO_U32"}) ||

@@ -1,4 +1,4 @@
-// Hides instructions from the peephole passes of LLVM 22 that would fold them wrongly.
+// Hides vector instructions from the peephole passes of LLVM 22 that would fold them wrongly.
 #include "backend/core/machine_pass.h"
 #include "backend/llvm_faults/machine/copies.h"
 #include "backend/llvm_faults/machine/repairs.h"
@@ -33,10 +33,7 @@ void foldOrWithZero(MachineInstr &instruction) {
                                &other = instruction.getOperand(3 - index);
     if (zero.isImm() && zero.getImm() == 0 && other.isReg() &&
         instruction.allImplicitDefsAreDead()) {
-      llvm::BuildMI(*instruction.getParent(), instruction, instruction.getDebugLoc(),
-                    generic(instruction, llvm::TargetOpcode::COPY),
-                    instruction.getOperand(0).getReg())
-          .add(other);
+      insertBefore(instruction, "COPY").addDef(instruction.getOperand(0).getReg()).add(other);
       return instruction.eraseFromParent();
     }
   }
@@ -113,25 +110,43 @@ void guardLaneMoves(llvm::MachineFunction &function) {
         hideResult(each);
 }
 
-// LLVM deletes the second of these instructions, even if the third is there:
-//
-//     v_cmp_gt_i64 vcc, ...;  s_and_b64 vcc, exec, vcc;  s_cselect_b32 ...;  s_cbranch_vccnz
-//
-// It does so only if the comparison wrote VCC last, so we add a write that emits nothing.
-void guardLiveScc(llvm::MachineFunction &function) {
-  unsigned masks[] = {instructionNamed(function, "S_AND_B32").getOpcode(),
-                      instructionNamed(function, "S_AND_B64").getOpcode()};
-  const llvm::TargetRegisterInfo &registers = *function.getSubtarget().getRegisterInfo();
+// LLVM makes a swap of `t = x; x = y; y = t`, even if a call, assembly or an indexed store between
+// them writes t, or the active lanes change. It looks only at short moves, and shortens a long one
+// when it has passed the earlier ones.
+void guardSwaps(llvm::MachineFunction &function) {
+  if (function.getRegInfo().isSSA())
+    return;
+  unsigned shortMove = instructionNamed(function, "V_MOV_B32_e32").getOpcode();
+  auto writesUnseen = [](const MachineInstr &each) {
+    return each.isCall() || each.isInlineAsm() || writesExec(each) ||
+           llvm::any_of(each.all_defs(), [](const llvm::MachineOperand &result) {
+             return result.isImplicit() && isVectorRegister(result);
+           });
+  };
+  for (MachineBasicBlock &block : function) {
+    bool hasMoved = false, isAtRisk = false;
+    for (MachineInstr &each : block)
+      if (each.getOpcode() != shortMove || !isVectorRegister(each.getOperand(1)))
+        isAtRisk |= hasMoved && writesUnseen(each);
+      else if (isAtRisk)
+        each.setDesc(instructionNamed(function, "V_MOV_B32_e64"));
+      else
+        hasMoved = true;
+  }
+}
+
+// LLVM takes an address for one 64-bit sum even if its upper half has the carry of another.
+void guardForeignCarries(llvm::MachineFunction &function) {
+  constexpr unsigned lowerHalf = 1, upperHalf = 3, carryIn = 4;
   for (MachineBasicBlock &block : function)
     for (MachineInstr &each : block) {
-      if (!llvm::is_contained(masks, each.getOpcode()) || each.allImplicitDefsAreDead())
+      if (!isPair(each))
         continue;
-      llvm::Register result = each.getOperand(0).getReg();
-      if (llvm::StringRef(registers.getName(result)).starts_with("VCC") &&
-          each.readsRegister(result, &registers))
-        llvm::BuildMI(block, each, each.getDebugLoc(), generic(each, llvm::TargetOpcode::KILL),
-                      result)
-            .addReg(result);
+      const MachineInstr *lower = definitionOf(each.getOperand(lowerHalf)),
+                         *upper = definitionOf(each.getOperand(upperHalf));
+      if (lower && upper && nameOf(*lower) == "V_ADD_CO_U32_e64" &&
+          nameOf(*upper) == "V_ADDC_U32_e64" && definitionOf(upper->getOperand(carryIn)) != lower)
+        hideSourceOf(each.getOperand(lowerHalf));
     }
 }
 

@@ -13,8 +13,12 @@ namespace backend {
 void markScalarLoads(llvm::MachineFunction &function);
 void unmarkScalarLoads(llvm::MachineFunction &function);
 
-// waits.cpp
+// scalar_waits.cpp
 void waitForScalarLoads(llvm::MachineFunction &function);
+void waitBeforeOverwriting(llvm::MachineFunction &function);
+void forgetMixedInvariance(llvm::MachineFunction &function);
+
+// waits.cpp
 void keepWaitsOfLoops(llvm::MachineFunction &function);
 void keepWaitsOfWriteBacks(llvm::MachineFunction &function);
 
@@ -39,7 +43,14 @@ void disguiseOrs(llvm::MachineFunction &function);
 void revealOrs(llvm::MachineFunction &function);
 void guardClampedMaxima(llvm::MachineFunction &function);
 void guardLaneMoves(llvm::MachineFunction &function);
+void guardSwaps(llvm::MachineFunction &function);
+void guardForeignCarries(llvm::MachineFunction &function);
+
+// scalar_peepholes.cpp
 void guardLiveScc(llvm::MachineFunction &function);
+void guardNestedMasks(llvm::MachineFunction &function);
+void guardBitTests(llvm::MachineFunction &function);
+void guardCopiesOfExec(llvm::MachineFunction &function, llvm::LiveIntervals &intervals);
 
 // phi_masks.cpp
 void compareAfterPredicates(llvm::MachineFunction &function);
@@ -61,10 +72,13 @@ void splitLooseParts(llvm::MachineFunction &function, llvm::LiveIntervals &inter
 // spills.cpp
 void defineSpillLanesBeforeLoops(llvm::MachineFunction &function, llvm::LiveIntervals &intervals);
 void alignUnevenSpills(llvm::MachineFunction &function);
+void pinSpillSlots(llvm::MachineFunction &function, llvm::LiveIntervals &intervals);
+void unpinSpillSlots(llvm::MachineFunction &function, llvm::LiveIntervals &intervals);
 
 // long_branches.cpp
 void reserveBranchRegistersInKernelsOnly(llvm::MachineFunction &function,
                                          llvm::LiveIntervals &intervals);
+void allowForLongLiterals(llvm::MachineFunction &function, llvm::LiveIntervals &intervals);
 
 // traps.cpp
 void endBlocksAfterTraps(llvm::MachineFunction &function);

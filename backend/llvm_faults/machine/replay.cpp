@@ -20,8 +20,7 @@ void keepReplayedAddresses(llvm::MachineFunction &function) {
 // On gfx1250 a kernel's first vector access must not be part of a clause. This one does nothing.
 void startWithLoneAccess(llvm::MachineFunction &function) {
   constexpr int64_t scopeOfCu = 0;
-  if (!hasFeature(function, "gfx1250-insts") ||
-      function.getFunction().getCallingConv() != llvm::CallingConv::AMDGPU_KERNEL)
+  if (!hasFeature(function, "gfx1250-insts") || !function.getFunction().hasKernelCallingConv())
     return;
   llvm::MachineBasicBlock &entry = function.front();
   llvm::MachineInstr *access =

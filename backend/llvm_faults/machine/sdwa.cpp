@@ -24,9 +24,7 @@ bool readsFloats(const MachineInstr &instruction) {
 }
 
 bool comesFrom(const MachineOperand &use, llvm::StringRef prefix) {
-  const MachineInstr *source = use.isReg() && use.getReg().isVirtual()
-                                   ? use.getParent()->getMF()->getRegInfo().getVRegDef(use.getReg())
-                                   : nullptr;
+  const MachineInstr *source = definitionOf(use);
   return source && nameStartsWith(*source, {prefix});
 }
 

@@ -64,4 +64,19 @@ void defineSpillLanesBeforeLoops(llvm::MachineFunction &function, llvm::LiveInte
     }
 }
 
+// When accumulators have moved to AGPRs, LLVM takes some spilled values back into the registers
+// that this frees. It gets their live ranges wrong, if they are undefined on some path. It leaves a
+// slot alone that an unknown instruction names.
+void pinSpillSlots(llvm::MachineFunction &function, llvm::LiveIntervals &) {
+  const llvm::MachineFrameInfo &frame = function.getFrameInfo();
+  llvm::MachineInstrBuilder pin = llvm::BuildMI(function.front(), function.front().begin(), {},
+                                                instructionNamed(function, "KILL"));
+  for (int slot : llvm::seq(frame.getObjectIndexEnd()))
+    pin.addFrameIndex(slot);
+}
+
+void unpinSpillSlots(llvm::MachineFunction &function, llvm::LiveIntervals &) {
+  function.front().front().eraseFromParent();
+}
+
 } // namespace backend

@@ -1,7 +1,6 @@
 // The waits that a fence needs are provisional at first (S_WAITCNT_soft and the like), and LLVM
 // deletes one if it sees nothing pending there. LLVM 22 misses two kinds of pending work. We make
 // the waits for those final, and leave the others to LLVM.
-#include "backend/core/job.h"
 #include "backend/core/machine_pass.h"
 #include "backend/llvm_faults/machine/repairs.h"
 
@@ -78,14 +77,6 @@ struct Pending {
   bool operator==(const Pending &) const = default;
 };
 
-bool isScalarLoadOfVariable(const llvm::MachineInstr &instruction) {
-  return llvm::any_of(instruction.memoperands(),
-                      [](const llvm::MachineMemOperand *access) {
-                        return access->getAddrSpace() == GlobalSpace && !access->isInvariant();
-                      }) &&
-         nameStartsWith(instruction, {"S_LOAD_"});
-}
-
 } // namespace
 
 // LLVM decides about a wait on its first visit, before it has followed any back edge. So this
@@ -137,21 +128,6 @@ void keepWaitsOfWriteBacks(llvm::MachineFunction &function) {
     for (MachineInstr &each : block)
       if (each.getOpcode() == writeBack)
         makeFinal(*each.getNextNode());
-}
-
-// A scalar load that is still under way at a release could see what another
-// wave stores after it. gfx12 counts scalar loads apart, and LLVM's fences leave that counter out.
-// The wait that we add is provisional like theirs, so LLVM deletes it where nothing is pending.
-void waitForScalarLoads(llvm::MachineFunction &function) {
-  if (generationOf(function) < 12 || llvm::none_of(function, [](llvm::MachineBasicBlock &block) {
-        return llvm::any_of(block.instrs(), isScalarLoadOfVariable);
-      }))
-    return;
-  unsigned storeWait = instructionNamed(function, "S_WAIT_STORECNT_soft").getOpcode();
-  for (llvm::MachineBasicBlock &block : function)
-    for (llvm::MachineInstr &each : block)
-      if (each.getOpcode() == storeWait)
-        insertBefore(each, "S_WAIT_KMCNT_soft").addImm(0);
 }
 
 } // namespace backend

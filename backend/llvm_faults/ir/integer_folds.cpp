@@ -1,7 +1,4 @@
-// Two passes take the distance of `p + ext(a)` and `p + ext(b)` for a - b, although a or b may have
-// wrapped around, as at the end of a ring buffer. One joins the accesses, and the other computes
-// one address from the other. So we hide the extensions, which leaves what scalar evolution can
-// prove.
+// Folds of integer arithmetic that LLVM's code generator gets wrong.
 #include "backend/core/identities.h"
 #include "backend/llvm_faults/ir/repairs.h"
 
@@ -11,6 +8,9 @@
 
 namespace backend {
 
+// LLVM joins the accesses at `p + ext(a)` and `p + ext(a + 1)`, although the sum may have wrapped
+// around, as at the end of a ring buffer. So we hide the extensions, which leaves what scalar
+// evolution can prove.
 void hideExtendedIndices(llvm::Function &function) {
   for (llvm::Instruction &each : llvm::instructions(function))
     if (auto *address = llvm::dyn_cast<llvm::GetElementPtrInst>(&each))
@@ -21,6 +21,13 @@ void hideExtendedIndices(llvm::Function &function) {
         if (llvm::isa<llvm::ZExtInst, llvm::SExtInst>(index))
           index.set(insertIdentity(index, address));
       }
+}
+
+// In a loop, `x + a < b` becomes `x < b - a`, and still claims that both sides have the same sign.
+void forgetSameSigns(llvm::Function &function) {
+  for (llvm::Instruction &each : llvm::instructions(function))
+    if (auto *comparison = llvm::dyn_cast<llvm::ICmpInst>(&each))
+      comparison->setSameSign(false);
 }
 
 } // namespace backend
