@@ -61,7 +61,8 @@ llvm::Pass *createMachinePass(llvm::StringRef name, IntervalPassBody body) {
 const llvm::MCInstrDesc &instructionNamed(const llvm::MachineFunction &function,
                                           llvm::StringRef name) {
   const llvm::MCInstrInfo &all = *function.getSubtarget().getInstrInfo();
-  for (unsigned shared : {llvm::TargetOpcode::COPY, llvm::TargetOpcode::KILL})
+  for (unsigned shared :
+       {llvm::TargetOpcode::COPY, llvm::TargetOpcode::KILL, llvm::TargetOpcode::REG_SEQUENCE})
     if (all.getName(shared) == name)
       return all.get(shared);
   auto opcodes = llvm::seq<unsigned>(llvm::TargetOpcode::GENERIC_OP_END + 1, all.getNumOpcodes());

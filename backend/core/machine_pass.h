@@ -24,8 +24,8 @@ using IntervalPassBody = void (*)(llvm::MachineFunction &, llvm::LiveIntervals &
 llvm::Pass *createMachinePass(llvm::StringRef name, MachinePassBody body);
 llvm::Pass *createMachinePass(llvm::StringRef name, IntervalPassBody body);
 
-/// The instruction that stands for all encodings, such as S_NOP; or COPY or KILL. An unknown name
-/// is fatal.
+/// The instruction that stands for all encodings, such as S_NOP; or COPY, KILL or REG_SEQUENCE. An
+/// unknown name is fatal.
 const llvm::MCInstrDesc &instructionNamed(const llvm::MachineFunction &function,
                                           llvm::StringRef name);
 

@@ -50,6 +50,8 @@ llvm::ArrayRef<Remedy> remedies() {
        {AtPass{Before, "branch-relaxation", padMatrixResults}}},
       {"shift-amount", "GCNHazardRecognizer::fixShift64HighRegBug",
        {AtPass{Before, "detect-dead-lanes", alignShiftAmounts}}},
+      {"crossed-pairs", "issue 206825, and PR 2459 of rocMLIR",
+       {AtPass{Before, "finalize-isel", uncrossFloatPairs}}},
       {"replayed-loads", "SILoadStoreOptimizer::getNewOpcode, PR 219886",
        {AtPass{After, "si-load-store-opt", keepReplayedAddresses}}},
       {"first-access", "PR 208467", {AtPass{After, "si-insert-waitcnts", startWithLoneAccess}}},
@@ -109,7 +111,7 @@ llvm::ArrayRef<Remedy> remedies() {
        {AtPass{Before, "amdgpu-pre-ra-long-branch-reg", allowForLongLiterals}}},
       {"last-trap", "SIInstrInfo::insertSimulatedTrap, issue 208912",
        {AtPass{Before, "finalize-isel", endBlocksAfterTraps}}},
-      {"frame-address", "SIRegisterInfo::eliminateFrameIndex, PRs 193498, 208629 and 223789",
+      {"frame-address", "SIRegisterInfo::eliminateFrameIndex, PRs 193498, 208629, 221972, 223789 and 224080",
        {AtPass{Before, "detect-dead-lanes", separateFrameAddresses}}},
       {"dynamic-stack", "SITargetLowering::LowerDYNAMIC_STACKALLOC", {OwnPass{"dynamic-stack"}}},
 

@@ -248,6 +248,16 @@ class Hazards(RemedyTest):
         amounts = re.findall(r"v_lshlrev_b64 v\[\d+:\d+\], v(\d+),", self.assembly("gfx942"))
         self.assertEqual([int(amount) % 2 for amount in amounts], [0] * 8)
 
+    def test_crossed_pairs(self):
+        body = """.reg .f32 u, v; .reg .b64 z; cvt.rn.f32.u32 u, t;
+            st.global.v2.f32 [out+8], {u, 0f40400000}; ld.volatile.global.b64 x, [out+8];
+            mov.b64 {u, v}, x; mov.b64 y, {v, v}; mov.b64 z, {v, u}; fma.rn.f32x2 x, x, y, z;
+            mov.b64 {u, v}, x; cvt.rni.u32.f32 a, u; cvt.rni.u32.f32 b, v;
+            mad.lo.u32 r, a, 256, b;"""
+        self.check(body, lambda t: 256 * (3 * t + 3) + 9 + t)
+        self.assertRegex(self.assembly("gfx950"), r"v_pk_fma_f32 (?!.*op_sel:)")
+        self.assertRegex(self.assembly("gfx950", self.without), r"v_pk_fma_f32 .*op_sel:")
+
     def test_replayed_loads(self):
         body = """ld.param.u64 x, [p]; ld.global.nc.u64 x, [x];
                   ld.global.nc.v2.u32 {a, b}, [x+64]; mul.lo.u32 a, a, a; ld.global.nc.u32 r, [x];
@@ -441,6 +451,21 @@ class ControlFlow(RemedyTest):
         body = """{ .param .b32 depth; .param .b32 back; st.param.b32 [depth], t;
                     call (back), pick, (depth); ld.param.b32 r, [back]; }"""
         self.check_needed("gfx942", body, lambda t: 1, module)
+        # No scalar register is free where a uniform index, which is always 27, meets the array.
+        values = "".join(f"mul.lo.u32 w, s{n}, s{n}; or.b32 s{n + 1}, w, 3;" for n in range(100))
+        steps = "".join(
+            f"""and.b32 w, s{n}, 63; mad.lo.u32 w, w, 4, at; st.volatile.local.u32 [w], v;
+                ld.volatile.local.u32 v, [array+108]; add.u32 v, v, 1;"""
+            for n in range(5, 100, 20)
+        )
+        sums = "".join(f"mad.lo.u32 s0, s0, 33, s{n + 1};" for n in range(100))
+        module = f""".global .u32 sink; .func (.reg .b32 v) count(.reg .b32 n) {{
+            .local .align 4 .b32 array[64]; .reg .b32 s<101>, w, at; .reg .pred f;
+            setp.ne.u32 f, n, 99; @f bra GO; call (w), count, (0); st.global.u32 [sink], w;
+            GO: mov.u32 s0, %ntid.x; {values} st.volatile.global.u32 [sink], s100;
+            mov.u32 at, array; mov.u32 v, n; {steps} {sums} st.volatile.global.u32 [sink], s0;
+            ret; }}"""
+        self.check_needed("gfx1030", "call (r), count, (t);", lambda t: t + 5, module, "-O1")
 
     def test_carry_of_a_frame_address(self):
         module = """.func (.param .b32 result) mark(.param .b64 at, .param .b32 number) {

@@ -84,22 +84,49 @@ private:
   llvm::SmallDenseMap<MachineBasicBlock *, unsigned> nearest; // in wait states after the writer
 };
 
+unsigned indexOfWord(const llvm::MachineFunction &function, unsigned word) {
+  const llvm::TargetRegisterInfo &info = *function.getSubtarget().getRegisterInfo();
+  return *llvm::find_if(llvm::seq(1U, info.getNumSubRegIndices()), [&](unsigned index) {
+    return info.getSubRegIdxOffset(index) == 32 * word && info.getSubRegIdxSize(index) == 32;
+  });
+}
+
+/// Bits of a packed source's modifiers: which of the two results read the upper word.
+constexpr int64_t lowerReadsUpper = 4, upperReadsUpper = 8;
+
+void moveUpperWordDown(llvm::MachineOperand &modifiers, llvm::MachineOperand &source) {
+  llvm::MachineFunction &function = *source.getParent()->getMF();
+  const llvm::TargetRegisterInfo &info = *function.getSubtarget().getRegisterInfo();
+  static const unsigned low = indexOfWord(function, 0), high = indexOfWord(function, 1);
+  llvm::MachineRegisterInfo &registers = function.getRegInfo();
+  const llvm::TargetRegisterClass *kind = registers.getRegClass(source.getReg());
+  llvm::Register swapped = registers.createVirtualRegister(
+      source.getSubReg() ? info.getSubRegisterClass(kind, source.getSubReg()) : kind);
+  auto pair = insertBefore(*source.getParent(), "REG_SEQUENCE").addDef(swapped);
+  auto move = [&](unsigned from, unsigned to) {
+    pair.addReg(source.getReg(), {}, info.composeSubRegIndices(source.getSubReg(), from))
+        .addImm(to);
+  };
+  move(high, low);
+  if (!(modifiers.getImm() & upperReadsUpper))
+    move(low, high);
+  registers.clearKillFlags(source.getReg());
+  source.setReg(swapped);
+  source.setSubReg(0);
+  modifiers.setImm(modifiers.getImm() ^ (lowerReadsUpper | upperReadsUpper));
+}
+
 } // namespace
 
 // A 64-bit shift misreads an amount in the last register of the wave, which is an odd one. LLVM
 // knows it of gfx90a alone. Register pairs start at even ones, so the amount goes into a pair.
 void alignShiftAmounts(llvm::MachineFunction &function) {
-  const llvm::TargetSubtargetInfo &subtarget = function.getSubtarget();
   if (!hasFeature(function, "gfx940-insts"))
     return;
   unsigned shifts[] = {instructionNamed(function, "V_LSHLREV_B64_e64").getOpcode(),
                        instructionNamed(function, "V_LSHRREV_B64_e64").getOpcode(),
                        instructionNamed(function, "V_ASHRREV_I64_e64").getOpcode()};
-  const llvm::TargetRegisterInfo &info = *subtarget.getRegisterInfo();
-  static const unsigned low =
-      *llvm::find_if(llvm::seq(1U, info.getNumSubRegIndices()), [&](unsigned index) {
-        return info.getSubRegIdxOffset(index) == 0 && info.getSubRegIdxSize(index) == 32;
-      });
+  static const unsigned low = indexOfWord(function, 0);
   llvm::MachineRegisterInfo &registers = function.getRegInfo();
   for (MachineBasicBlock &block : function)
     for (MachineInstr &shift : block) {
@@ -107,15 +134,27 @@ void alignShiftAmounts(llvm::MachineFunction &function) {
         continue;
       llvm::MachineOperand &amount = shift.getOperand(1);
       llvm::Register pair = registers.cloneVirtualRegister(shift.getOperand(0).getReg());
-      llvm::BuildMI(block, shift, shift.getDebugLoc(),
-                    subtarget.getInstrInfo()->get(llvm::TargetOpcode::REG_SEQUENCE), pair)
-          .add(amount)
-          .addImm(low);
+      insertBefore(shift, "REG_SEQUENCE").addDef(pair).add(amount).addImm(low);
       amount.setReg(pair);
       amount.setSubReg(low);
       // Or LLVM would cut the pair down to the half that is used.
       llvm::MachineInstrBuilder(function, shift).addReg(pair, llvm::RegState::Implicit);
     }
+}
+
+// On gfx950, the lower result of a packed f32 instruction is now and then wrong if it reads a
+// source's upper word.
+void uncrossFloatPairs(llvm::MachineFunction &function) {
+  if (!hasFeature(function, "gfx950-insts"))
+    return;
+  for (MachineBasicBlock &block : function)
+    for (MachineInstr &each : block)
+      if (nameStartsWith(each, {"V_PK_ADD_F32", "V_PK_FMA_F32", "V_PK_MUL_F32"}))
+        for (llvm::MachineOperand &source : each.explicit_uses())
+          if (source.isReg())
+            if (llvm::MachineOperand &modifiers = each.getOperand(source.getOperandNo() - 1);
+                modifiers.getImm() & lowerReadsUpper)
+              moveUpperWordDown(modifiers, source);
 }
 
 void padMatrixResults(llvm::MachineFunction &function) {

@@ -118,10 +118,12 @@ void keepScalarsFromVccReaders(llvm::MachineFunction &function) {
 }
 
 // The address of a local array is computed just before its user, after registers are allocated.
-// That goes wrong for three kinds of user, so there the address gets a move of its own:
+// That goes wrong for four kinds of user, so there the address gets a move of its own:
 //
 //  - If the user reads SCC, as a uniform select does, the addition to the stack pointer overwrites
 //    it. LLVM does preserve SCC around a move.
+//  - If it is any scalar instruction of a called function, and no SGPR is free, LLVM computes the
+//    address in the frame pointer, and restores that too soon.
 //  - If the user is an addition, LLVM splits or regroups it, which changes its carry.
 //  - If a kernel's scratch access is too far into the frame for its offset field, and no SGPR is
 //    free, LLVM takes a VGPR and forgets the offset that the access had.
@@ -130,12 +132,13 @@ void separateFrameAddresses(llvm::MachineFunction &function) {
   if (!frame.hasStackObjects())
     return;
   constexpr uint64_t offsetLimit = 4096; // before gfx12
-  bool hasFarAccesses = generationOf(function) < 12 &&
-                        function.getFunction().hasKernelCallingConv() &&
-                        frame.estimateStackSize(function) >= offsetLimit;
+  bool isKernel = function.getFunction().hasKernelCallingConv();
+  bool hasFarAccesses =
+      generationOf(function) < 12 && isKernel && frame.estimateStackSize(function) >= offsetLimit;
   auto isAtRisk = [&](const llvm::MachineInstr &user) {
     return nameStartsWith(user,
                           {"S_CSELECT_", "S_ADDC_", "S_SUBB_", "S_ADD_U32", "V_ADD_CO_U32"}) ||
+           (!isKernel && nameStartsWith(user, {"S_"}) && !user.isMoveImmediate()) ||
            (hasFarAccesses && nameStartsWith(user, {"SCRATCH_"}) &&
             nameOf(user).ends_with("_SADDR"));
   };

@@ -86,6 +86,7 @@ void endBlocksAfterTraps(llvm::MachineFunction &function);
 // hazards.cpp
 void alignShiftAmounts(llvm::MachineFunction &function);
 void padMatrixResults(llvm::MachineFunction &function);
+void uncrossFloatPairs(llvm::MachineFunction &function);
 
 // replay.cpp
 void keepReplayedAddresses(llvm::MachineFunction &function);
