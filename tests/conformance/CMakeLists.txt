@@ -128,7 +128,7 @@ foreach(first 0 4)
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
 endforeach()
 
-foreach(generator control predicates matrix waiting data copies registers tables)
+foreach(generator control predicates matrix waiting data copies registers tables scalars)
   add_test(NAME conformance/kernels/${generator}
     COMMAND Python3::Interpreter kernels.py --generators ${generator} --seeds 30 --minutes 60 -j1
             "--ptx2hsaco=${compiler}" "--gfxsim=${simulator}"

@@ -1,4 +1,4 @@
-"""Random kernels whose results a model gives, from eight generators. A seed names one kernel."""
+"""Random kernels whose results a model gives, from nine generators. A seed names one kernel."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ from generate.random_kernels import (
     matrices,
     pointers,
     prologue,
+    scalars,
     searches,
     tables,
     values,
@@ -137,6 +138,18 @@ GENERATORS: dict[str, dict[Drawer, float]] = {
         control.draw_if: 3,
         control.draw_loop: 2,
         collectives.draw_collective: 0.3,
+        values.draw_integer: 2,
+    },
+    "scalars": FLOW
+    | {
+        scalars.draw_masks: 6,
+        scalars.draw_carries: 2,
+        scalars.draw_slots: 2,
+        scalars.draw_rotation: 1.5,
+        scalars.draw_ballot: 2,
+        scalars.draw_scalar_crowd: 1.5,
+        control.draw_loop: 3,
+        calls.draw_call: 2,
         values.draw_integer: 2,
     },
 }
