@@ -454,8 +454,8 @@ class ControlFlow(RemedyTest):
         # No scalar register is free where a uniform index, which is always 27, meets the array.
         values = "".join(f"mul.lo.u32 w, s{n}, s{n}; or.b32 s{n + 1}, w, 3;" for n in range(100))
         steps = "".join(
-            f"""and.b32 w, s{n}, 63; mad.lo.u32 w, w, 4, at; st.volatile.local.u32 [w], v;
-                ld.volatile.local.u32 v, [array+108]; add.u32 v, v, 1;"""
+            f"""and.b32 w, s{n}, 63; mad.lo.u32 w, w, 4, at; st.local.u32 [w], v;
+                ld.local.u32 v, [array+108]; add.u32 v, v, 1;"""
             for n in range(5, 100, 20)
         )
         sums = "".join(f"mad.lo.u32 s0, s0, 33, s{n + 1};" for n in range(100))

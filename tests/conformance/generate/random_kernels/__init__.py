@@ -148,8 +148,9 @@ GENERATORS: dict[str, dict[Drawer, float]] = {
         scalars.draw_rotation: 1.5,
         scalars.draw_ballot: 2,
         scalars.draw_scalar_crowd: 1.5,
+        scalars.draw_crowded_call: 0.7,
         control.draw_loop: 3,
-        calls.draw_call: 2,
+        calls.draw_call: 1,
         values.draw_integer: 2,
     },
 }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from generate.random_kernels.calls import Call
 from generate.random_kernels.control import MOST_DEPTH
 from generate.random_kernels.statement import WORD, Frame, Level, Site, Statement, Text, Threads
 from generate.random_kernels.values import (
@@ -114,9 +115,9 @@ class Slots(Statement):
             text.add(f"""mov.u32 {place}, {array};
                          and.b32 {word}, {index}, 31;
                          mad.lo.u32 {place}, {word}, 4, {place};
-                         st.volatile.local.u32 [{place}], {value};""")
+                         st.local.u32 [{place}], {value};""")
         for place in places:
-            text.add(f"ld.volatile.local.u32 {word}, [{place}];")
+            text.add(f"ld.local.u32 {word}, [{place}];")
             emit_mix(text, word)
         text.add("}")
 
@@ -127,15 +128,16 @@ class Slots(Statement):
                 mix(frame, thread, dict(stores)[index])
 
 
-def draw_slots(site: Site) -> Statement | None:
-    # The frames of a recursion must fit the default stack.
-    if site.is_in_callee and site.chance(0.7):
-        return None
+def _slots(site: Site) -> Statement:
     stores = [
         (operand(site, "b32", Level.BLOCK), operand(site, "b32", site.any_level()))
         for _ in range(site.random.randint(1, 5))
     ]
     return Idiom([*_fill(site) * (site.level is Level.BLOCK), Slots(stores)])
+
+
+def draw_slots(site: Site) -> Statement | None:
+    return _slots(site) if site.has_large_frames else None
 
 
 @dataclass
@@ -197,10 +199,20 @@ def draw_ballot(site: Site) -> Statement | None:
     return Idiom([Observe(result, "b32"), Ballot(result, holds)])
 
 
+def _crowd(site: Site, body: list[Statement]) -> Statement:
+    return Crowd(site.random.choice(COORDINATES[Level.BLOCK]), site.random.randint(70, 130), body)
+
+
 def draw_scalar_crowd(site: Site) -> Statement | None:
-    if site.depth > MOST_DEPTH or site.chance(0.5 * (not site.is_in_callee)):
+    if site.depth or not site.has_large_frames:
         return None
-    seed, count = site.random.choice(COORDINATES[Level.BLOCK]), site.random.randint(70, 130)
-    drawers = [each for each in site.drawers if each[0] is not draw_scalar_crowd]
-    inner = site.inside(Level.BLOCK, drawers=drawers)
-    return Crowd(seed, count, inner.draw(site.random.randint(2, 5)))
+    return _crowd(site, site.inside(Level.BLOCK).draw(site.random.randint(2, 5)))
+
+
+def draw_crowded_call(site: Site) -> Statement | None:
+    """A function that stays one, with so little else that two frames fit NVIDIA's stack."""
+    if site.has_large_frames or site.is_in_callee or site.depth >= MOST_DEPTH:
+        return None
+    inner = site.inside(Level.BLOCK, drawers=[(draw_masks, 1), (draw_carries, 1)])
+    body = [*inner.body(), _slots(inner), *inner.body()]
+    return Call([[_crowd(site, body)]], None, 1, "%t", None, False)
