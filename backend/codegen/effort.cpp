@@ -62,7 +62,6 @@ constexpr OptionalPass optionalPasses[] = {
     {"early-cse", thorough, 2},
     {"licm", thorough},
     {"loop-reduce", thorough},
-    {"nary-reassociate", thorough},
 
     {"early-machinelicm", 3, 2},
     {"machine-cp", 3, 2},

@@ -36,7 +36,15 @@ ONES = "ld.global.u32 a, [out];"
 # Leaves the thread's number in a and h, unknown to the compiler.
 HIDDEN = "ld.global.u32 a, [out]; and.b32 a, a, t; .reg .b16 h, k; cvt.u16.u32 h, a;"
 SHARED = ".shared .align 4 .b32 s[64];"
+CALL = "call (r), g, (t);"
 GLOBALS = ".global .align 4 .u32 flag; .global .align 4 .u32 data[16];"
+
+
+def called(body):
+    """The function g, from i to o. A recursion that never happens keeps it from being inlined."""
+    return f""".global .u32 sink; .func (.reg .b32 o) g(.reg .b32 i) {{
+        .reg .pred p; .reg .b32 j, w; setp.ne.u32 p, i, 0x7fffff01; @p bra GO;
+        shr.u32 j, i, 1; call (j), g, (j); st.global.u32 [sink], j; GO: {body} ret; }}"""
 
 
 class RemedyTest(ScalarKernelTest):
@@ -61,6 +69,14 @@ class RemedyTest(ScalarKernelTest):
         self.assertIn(status.returncode, (0, 1))
         if status.returncode == 0:
             self.assertNotEqual(self.simulate(target), words(expected))
+
+    def check_hangs(self, body, expected):
+        """As check; without the remedy, the compiler never ends."""
+        self.check(body, expected)
+        flags = [self.without, "--time-limit=1", "--reproducer-dir=.", "--offload-arch=gfx942"]
+        self.assertIn(
+            "--time-limit", self.compile(*flags, "k.ptx", "-o", "k.hsaco", status=1).stderr
+        )
 
     def check_suite_needs(self, target, suite, match="", flag="-O3"):
         """A recorded case passes, and fails without the remedy."""
@@ -351,6 +367,13 @@ class ControlFlow(RemedyTest):
             JOIN: setp.lt.u32 f, c, t; @f bra LOOP; selp.u32 r, 1, 2, g;"""
         self.check_needed("gfx1100", body, lambda t: 1 if t < 9 else 2, level="-O0")
 
+    def test_carried_predicate(self):
+        for toggle in ("@g mov.pred h, 0;", "@!g bra KEEP; mov.pred h, 0; KEEP:"):
+            body = f""".reg .pred g, h; mov.pred g, 0; mov.u32 r, t; mov.u32 a, %ntid.x;
+                       LOOP: @!g sub.u32 r, r, 1; mov.pred h, 1; {toggle} mov.pred g, h;
+                       sub.u32 a, a, 16; setp.ne.u32 f, a, 0; @f bra LOOP;"""
+            self.check_hangs(body, lambda t: t - 2)
+
     def test_phi_kills(self):
         self.check_suite_needs("gfx1030", "miscompiled/phi_kills.ptx", flag="-O0")
 
@@ -459,13 +482,26 @@ class ControlFlow(RemedyTest):
             for n in range(5, 100, 20)
         )
         sums = "".join(f"mad.lo.u32 s0, s0, 33, s{n + 1};" for n in range(100))
-        module = f""".global .u32 sink; .func (.reg .b32 v) count(.reg .b32 n) {{
-            .local .align 4 .b32 array[64]; .reg .b32 s<101>, w, at; .reg .pred f;
-            setp.ne.u32 f, n, 99; @f bra GO; call (w), count, (0); st.global.u32 [sink], w;
-            GO: mov.u32 s0, %ntid.x; {values} st.volatile.global.u32 [sink], s100;
-            mov.u32 at, array; mov.u32 v, n; {steps} {sums} st.volatile.global.u32 [sink], s0;
-            ret; }}"""
-        self.check_needed("gfx1030", "call (r), count, (t);", lambda t: t + 5, module, "-O1")
+        module = called(f""".local .align 4 .b32 array[64]; .reg .b32 s<101>, v, at;
+            mov.u32 s0, %ntid.x; {values} st.volatile.global.u32 [sink], s100; mov.u32 at, array;
+            mov.u32 v, i; {steps} {sums} st.volatile.global.u32 [sink], s0; mov.u32 o, v;""")
+        self.check_needed("gfx1030", CALL, lambda t: t + 5, module, "-O1")
+        # An array that is indexed from 1, and starts 4 bytes into its frame.
+        module = called(""".local .align 4 .b32 array[164]; .reg .b64 x;
+            mov.u64 x, array; add.u64 x, x, -4; setp.lt.u32 p, i, 99; selp.b64 x, x, 0, p;
+            st.local.u32 [x+4], i; mov.u64 x, array; and.b32 w, i, 256;
+            mad.wide.u32 x, w, 4, x; ld.local.u32 o, [x];""")
+        self.check_needed("gfx942", CALL, lambda t: t, module)
+
+    def test_odd_address(self):
+        module = called(""".local .align 1 .b8 first[667], second[667], third[667]; .reg .b32 u, v;
+            mov.u32 u, first; add.u32 j, u, i; st.local.u8 [j], 3;
+            ld.local.u8 w, [u+5]; st.global.u32 [sink], w;
+            mov.u32 u, second; add.u32 j, u, i; st.local.u8 [j], 1;
+            mov.u32 v, third; add.u32 j, v, i; st.local.u8 [j], 2;
+            mov.u32 w, %ntid.x; setp.eq.u32 p, w, 64; selp.b32 w, v, u, p;
+            add.u32 w, w, i; ld.local.u8 o, [w];""")
+        self.check_needed("gfx942", CALL, lambda t: 2, module)
 
     def test_carry_of_a_frame_address(self):
         module = """.func (.param .b32 result) mark(.param .b64 at, .param .b32 number) {
@@ -674,6 +710,24 @@ class Integers(RemedyTest):
             JOIN: st.global.u32 [out+12], e; mul.lo.u32 c, s, s; mad.lo.u32 b, c, 5, u;
             st.global.u32 [out+16], b; add.u32 b, u, a; add.u32 b, b, t; mad.lo.u32 r, c, 5, b;"""
         self.check_needed("gfx942", body, lambda t: t - 4)
+
+    def test_reassociation(self):
+        body = """ld.global.u32 c, [out+4]; mul.lo.u32 a, c, 6; mul.lo.u32 b, c, 0x80000006;
+                  mul.lo.u32 r, a, b; mul.lo.u32 r, r, a;"""
+        self.check_hangs(body, lambda t: -216)
+
+    def test_wrapped_difference(self):
+        # The xors delay the hoisting of the branch's difference.
+        body = f""".reg .b32 n; .reg .b64 e, z, w; ld.global.u32 a, [out+4]; shr.u32 a, a, 1;
+            ld.global.u32 b, [out+8]; sub.u32 b, b, t; ld.global.u64 w, [out+16];
+            mov.u64 z, 0; mov.u32 n, %ntid.x;
+            LOOP: mov.u64 e, 0; setp.lt.s32 f, b, 0; @f bra JOIN;
+            sub.u32 c, a, b; cvt.s64.s32 e, c; add.u64 e, e, z; {"xor.b64 e, e, w;" * 16}
+            JOIN: st.volatile.global.u64 [out+16], e; cvt.s64.s32 x, a; cvt.s64.s32 y, b;
+            sub.u64 x, x, y; add.u64 x, x, z; st.volatile.global.u64 [out+24], x;
+            add.u64 z, z, 3; sub.u32 n, n, 16; setp.ne.u32 f, n, 0; @f bra LOOP;
+            ld.volatile.global.u32 r, [out+28];"""
+        self.check_needed("gfx942", body, lambda t: 0)
 
     def test_same_sign(self):
         body = """.reg .pred g; .reg .b32 n, v, w, d; mov.u32 n, %ntid.x; mov.u32 r, 0;
@@ -1025,12 +1079,7 @@ class Lanes(RemedyTest):
         self.assertIn("don't dominate all uses", refused.stderr)
 
     def test_swaps(self):
-        # Its recursion, which never happens, keeps the function from being inlined.
-        module = """.global .u32 sink;
-            .func (.reg .b32 o) g(.reg .b32 i) {
-              .reg .pred p; .reg .b32 j; setp.ne.u32 p, i, 0x7fffff01; @p bra END;
-              shr.u32 j, i, 1; call (j), g, (j); st.global.u32 [sink], j;
-              END: mad.lo.u32 o, i, i, 3; ret; }"""
+        module = called("mad.lo.u32 o, i, i, 3;")
         body = """.reg .b32 n; mul.lo.u32 a, t, 7; mad.lo.u32 b, t, 8, 1; mov.u32 n, %ntid.x;
                   LOOP: mov.u32 c, b; call (b), g, (a); mov.u32 a, c;
                   sub.u32 n, n, 16; setp.ne.u32 f, n, 16; @f bra LOOP; mad.lo.u32 r, a, 33, b;"""
@@ -1042,6 +1091,12 @@ class Lanes(RemedyTest):
             return 33 * a + b
 
         self.check_needed("gfx942", body, expected, module)
+
+    def test_merged_stores(self):
+        body = """.local .align 16 .b32 four[4]; .reg .b32 q<4>; st.local.v2.b32 [four+8], {t, t};
+                  add.u32 a, t, 1; st.local.v2.b32 [four], {a, a};
+                  ld.local.v4.b32 {q0, q1, q2, q3}, [four]; add.u32 r, q1, q3;"""
+        self.check_needed("gfx942", body, lambda t: 2 * t + 1)
 
     def test_promoted_loads(self):
         fill = "".join(f"st.local.u8 [bytes+{n}], {10 + n};" for n in range(8))

@@ -30,4 +30,13 @@ void forgetSameSigns(llvm::Function &function) {
       comparison->setSameSign(false);
 }
 
+// Scalar evolution takes `sext(a - b)` for `sext(a) - sext(b)` if it is marked not to wrap. That
+// may hold only behind a branch that is gone, and the first is then used for the second.
+void letExtendedDifferencesWrap(llvm::Function &function) {
+  for (llvm::Instruction &each : llvm::instructions(function))
+    if (each.getOpcode() == llvm::Instruction::Sub &&
+        llvm::any_of(each.users(), llvm::IsaPred<llvm::SExtInst>))
+      each.setHasNoSignedWrap(false);
+}
+
 } // namespace backend

@@ -40,5 +40,6 @@ void clampVectorIndices(llvm::Function &function);
 // integer_folds.cpp
 void hideExtendedIndices(llvm::Function &function);
 void forgetSameSigns(llvm::Function &function);
+void letExtendedDifferencesWrap(llvm::Function &function);
 
 } // namespace backend

@@ -21,4 +21,18 @@ inline void hideSourceOf(llvm::MachineOperand &use) {
   use.setReg(copy);
 }
 
+/// Gives a constant, or the address of a local array, a move of its own.
+inline void moveToRegister(llvm::MachineOperand &operand, bool isScalar) {
+  llvm::MachineFunction &function = *operand.getParent()->getMF();
+  const llvm::TargetInstrInfo &instructions = *function.getSubtarget().getInstrInfo();
+  const llvm::TargetRegisterClass *kind =
+      isScalar ? instructions.getRegClass(instructionNamed(function, "SCRATCH_LOAD_DWORD_SADDR"), 1)
+               : instructions.getRegClass(instructionNamed(function, "V_MOV_B32_e32"), 0);
+  llvm::Register moved = function.getRegInfo().createVirtualRegister(kind);
+  insertBefore(*operand.getParent(), isScalar ? "S_MOV_B32" : "V_MOV_B32_e32")
+      .addDef(moved)
+      .add(operand);
+  operand.ChangeToRegister(moved, /*isDef=*/false);
+}
+
 } // namespace backend

@@ -1,9 +1,9 @@
 // Repairs operands that LLVM 22 leaves unfit for their instruction.
 #include "backend/core/machine_pass.h"
+#include "backend/llvm_faults/machine/copies.h"
 #include "backend/llvm_faults/machine/repairs.h"
 
 #include <llvm/ADT/Sequence.h>
-#include <llvm/CodeGen/MachineFrameInfo.h>
 
 namespace backend {
 namespace {
@@ -37,16 +37,6 @@ bool isCopyOfVectorRegister(const llvm::MachineOperand &operand) {
   const llvm::MachineInstr *origin = definitionOf(operand);
   return isVectorRegister(operand) ||
          (origin && origin->isCopy() && isCopyOfVectorRegister(origin->getOperand(1)));
-}
-
-/// Gives a constant, or the address of a local array, a move of its own.
-void moveToSgpr(llvm::MachineOperand &operand) {
-  llvm::MachineFunction &function = *operand.getParent()->getMF();
-  const llvm::TargetRegisterClass *sgprs = function.getSubtarget().getInstrInfo()->getRegClass(
-      instructionNamed(function, "SCRATCH_LOAD_DWORD_SADDR"), 1);
-  llvm::Register moved = function.getRegInfo().createVirtualRegister(sgprs);
-  insertBefore(*operand.getParent(), "S_MOV_B32").addDef(moved).add(operand);
-  operand.ChangeToRegister(moved, /*isDef=*/false);
 }
 
 } // namespace
@@ -117,38 +107,6 @@ void keepScalarsFromVccReaders(llvm::MachineFunction &function) {
           }
 }
 
-// The address of a local array is computed just before its user, after registers are allocated.
-// That goes wrong for four kinds of user, so there the address gets a move of its own:
-//
-//  - If the user reads SCC, as a uniform select does, the addition to the stack pointer overwrites
-//    it. LLVM does preserve SCC around a move.
-//  - If it is any scalar instruction of a called function, and no SGPR is free, LLVM computes the
-//    address in the frame pointer, and restores that too soon.
-//  - If the user is an addition, LLVM splits or regroups it, which changes its carry.
-//  - If a kernel's scratch access is too far into the frame for its offset field, and no SGPR is
-//    free, LLVM takes a VGPR and forgets the offset that the access had.
-void separateFrameAddresses(llvm::MachineFunction &function) {
-  const llvm::MachineFrameInfo &frame = function.getFrameInfo();
-  if (!frame.hasStackObjects())
-    return;
-  constexpr uint64_t offsetLimit = 4096; // before gfx12
-  bool isKernel = function.getFunction().hasKernelCallingConv();
-  bool hasFarAccesses =
-      generationOf(function) < 12 && isKernel && frame.estimateStackSize(function) >= offsetLimit;
-  auto isAtRisk = [&](const llvm::MachineInstr &user) {
-    return nameStartsWith(user,
-                          {"S_CSELECT_", "S_ADDC_", "S_SUBB_", "S_ADD_U32", "V_ADD_CO_U32"}) ||
-           (!isKernel && nameStartsWith(user, {"S_"}) && !user.isMoveImmediate()) ||
-           (hasFarAccesses && nameStartsWith(user, {"SCRATCH_"}) &&
-            nameOf(user).ends_with("_SADDR"));
-  };
-  for (llvm::MachineBasicBlock &block : function)
-    for (llvm::MachineInstr &each : block)
-      for (llvm::MachineOperand &operand : each.explicit_uses())
-        if (operand.isFI() && isAtRisk(each))
-          moveToSgpr(operand);
-}
-
 // An index into a vector may turn out to be constant after selection. On Instinct, LLVM then takes
 // the constant for the number of a register.
 void keepIndicesInRegisters(llvm::MachineFunction &function) {
@@ -157,7 +115,7 @@ void keepIndicesInRegisters(llvm::MachineFunction &function) {
     for (llvm::MachineInstr &each : block)
       if (nameOf(each).starts_with("V_INDIRECT_REG_READ_GPR_IDX") &&
           !each.getOperand(index).isReg())
-        moveToSgpr(each.getOperand(index));
+        moveToRegister(each.getOperand(index), /*isScalar=*/true);
 }
 
 // `s_mov_b64` zero-extends a 32-bit literal, yet LLVM sometimes gives it a constant such as -2^31

@@ -27,9 +27,12 @@ void moveShiftAddsToVectorUnit(llvm::MachineFunction &function);
 void repairRegisterClasses(llvm::MachineFunction &function);
 void maskScalarCarries(llvm::MachineFunction &function);
 void keepScalarsFromVccReaders(llvm::MachineFunction &function);
-void separateFrameAddresses(llvm::MachineFunction &function);
 void keepIndicesInRegisters(llvm::MachineFunction &function);
 void repairWideConstants(llvm::MachineFunction &function);
+
+// frame_addresses.cpp
+void separateFrameAddresses(llvm::MachineFunction &function);
+void keepFrameAddressesEven(llvm::MachineFunction &function);
 
 // sdwa.cpp
 void guardByteSelection(llvm::MachineFunction &function);

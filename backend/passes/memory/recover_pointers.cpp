@@ -231,11 +231,25 @@ unsigned countFrameSlots(llvm::ArrayRef<llvm::Function *> functions) {
   return count;
 }
 
+// SROA joins the vectors that are stored in a slot, and may do so before the last is computed.
+void sinkBelowOperands(llvm::Function &function) {
+  for (llvm::BasicBlock &block : function)
+    for (llvm::Instruction &each : llvm::make_early_inc_range(block))
+      if (each.getType()->isVectorTy() && !llvm::isa<llvm::PHINode>(each))
+        for (llvm::Value *operand : each.operands())
+          if (auto *source = llvm::dyn_cast<llvm::Instruction>(operand);
+              source && source->getParent() == &block && each.comesBefore(source))
+            each.moveAfter(source);
+}
+
 bool promoteFrames(Job &job, llvm::ArrayRef<llvm::Function *> functions) {
   if (countFrameSlots(functions) == 0 || !runLlvmPasses(job, functions, "sroa<preserve-cfg>"))
     return false;
-  for (llvm::Function *function : functions)
+  for (llvm::Function *function : functions) {
+    if (job.options.applies("merged-stores"))
+      sinkBelowOperands(*function);
     defineUndefinedValues(*function);
+  }
   return true;
 }
 

@@ -39,6 +39,7 @@ class Call(Statement):
     word: str
     pointer: str | None
     has_spare_argument: bool
+    passes_members: bool
 
     def _define(self, caller: Text, body: list[Statement]) -> str:
         text = Text(f"{caller.name}_{caller.label()}", caller.shape)
@@ -74,7 +75,7 @@ class Call(Statement):
 
     def emit(self, text: Text, members: str) -> None:
         names = [self._define(text, body) for body in self.callees]
-        mask = members if self.instead is None else "0"
+        mask = members if self.passes_members else "0"
         arguments = [self.pointer or "0", self.word, mask, str(self.depth)]
         if self.instead is None:
             return _emit_call(text, names[0], arguments)
@@ -164,4 +165,5 @@ def draw_call(site: Site) -> Statement | None:
     ]
     word = operand(site, "b32", Level.THREAD)
     depth = 0 if site.has_large_frames else pick([0, 0, 1, 2])
-    return Call(callees, instead, depth, word, pick([None, *POINTERS]), site.chance(0.15))
+    pointer = pick([None, *POINTERS])
+    return Call(callees, instead, depth, word, pointer, site.chance(0.15), inner.knows_members)

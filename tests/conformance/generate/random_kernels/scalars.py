@@ -215,4 +215,4 @@ def draw_crowded_call(site: Site) -> Statement | None:
         return None
     inner = site.inside(Level.BLOCK, drawers=[(draw_masks, 1), (draw_carries, 1)])
     body = [*inner.body(), _slots(inner), *inner.body()]
-    return Call([[_crowd(site, body)]], None, 1, "%t", None, False)
+    return Call([[_crowd(site, body)]], None, 1, "%t", None, False, False)
