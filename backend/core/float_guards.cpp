@@ -57,20 +57,31 @@ bool mayFlushToExcludedZero(const Value *value, const DataLayout &layout) {
          (known.isKnownNeverPosZero() && !known.isKnownNeverPosSubnormal());
 }
 
-// It also folds `x + 0` to x if x is not -0, although x may flush to -0. We flush x where either
-// half of that is already plain.
-void flushAddends(Instruction &sum) {
+bool isSum(const Value *value) {
+  const auto *step = dyn_cast<Instruction>(value);
+  return step && isF32Arithmetic(step) &&
+         (step->getOpcode() == Instruction::FAdd || step->getOpcode() == Instruction::FSub);
+}
+
+// It also folds `x + 0` to x if x is not -0, although x may flush to -0.
+void flushAddend(Use &addend) {
+  if (!isa<Constant>(withoutBitCasts(addend.get())) &&
+      !callsOneOf(addend, Intrinsic::canonicalize)) {
+    IRBuilder<> ir(cast<Instruction>(addend.getUser()));
+    addend.set(flush(ir, addend));
+  }
+}
+
+// A flush that reaches selection may cost an instruction. So x gets one only where either half of
+// that fold's condition is already plain.
+void flushEndangeredAddends(Instruction &sum) {
   bool addsZero = any_of(sum.operands(), [](Value *addend) {
     const auto *constant = dyn_cast<Constant>(withoutBitCasts(addend));
     return constant && constant->isNullValue();
   });
   for (Use &addend : sum.operands())
-    if (!isa<Constant>(withoutBitCasts(addend.get())) &&
-        !callsOneOf(addend, Intrinsic::canonicalize) &&
-        (addsZero || mayFlushToExcludedZero(addend, sum.getDataLayout()))) {
-      IRBuilder<> ir(&sum);
-      addend.set(flush(ir, addend));
-    }
+    if (addsZero || mayFlushToExcludedZero(addend, sum.getDataLayout()))
+      flushAddend(addend);
 }
 
 } // namespace
@@ -81,10 +92,18 @@ void addFlushes(Function &function) {
   for (Instruction &step : instructions(function)) {
     if (!isF32Arithmetic(&step))
       continue;
-    if (step.getOpcode() == Instruction::FAdd || step.getOpcode() == Instruction::FSub)
-      flushAddends(step);
+    if (isSum(&step))
+      flushEndangeredAddends(step);
     flushAtEndOfChain(step);
   }
+}
+
+void flushAllAddends(Function &function) {
+  if (!flushes(function))
+    return;
+  for (Instruction &step : instructions(function))
+    if (isSum(&step))
+      for_each(step.operands(), flushAddend);
 }
 
 void removeIdleFlushes(Function &function) {
@@ -92,12 +111,15 @@ void removeIdleFlushes(Function &function) {
     return;
   // A comparison keeps its flush, since LLVM's folds of comparisons ignore the mode.
   auto compares = [](const Use *use) { return isa<FCmpInst>(use->getUser()); };
-  for (Instruction &each : make_early_inc_range(instructions(function)))
-    if (callsOneOf(&each, Intrinsic::canonicalize) && isF32Arithmetic(each.getOperand(0)) &&
-        none_of(usesThroughBitCasts(&each), compares)) {
-      each.replaceAllUsesWith(each.getOperand(0));
+  for (Instruction &each : make_early_inc_range(instructions(function))) {
+    if (!callsOneOf(&each, Intrinsic::canonicalize))
+      continue;
+    Value *source = each.getOperand(0);
+    bool isIdle = isF32Arithmetic(source) && none_of(usesThroughBitCasts(&each), compares);
+    each.replaceUsesWithIf(source, [&](Use &use) { return isIdle || isSum(use.getUser()); });
+    if (each.use_empty())
       each.eraseFromParent();
-    }
+  }
 }
 
 void hideCalls(Function &function, ArrayRef<Intrinsic::ID> intrinsics) {

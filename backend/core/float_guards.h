@@ -8,7 +8,10 @@ namespace backend {
 /// In a function that flushes, makes the flushes of its arithmetic explicit where they could be
 /// folded away. Instruction selection drops those that follow an instruction.
 void addFlushes(llvm::Function &function);
-/// Takes out those that still follow their arithmetic, as they would hinder our passes.
+/// For passes that may find out late that an addend is zero.
+void flushAllAddends(llvm::Function &function);
+/// Takes out those that still follow their arithmetic or precede a sum, as they would hinder our
+/// passes.
 void removeIdleFlushes(llvm::Function &function);
 
 /// Makes these intrinsics pass for unknown functions.

@@ -40,8 +40,10 @@ bool runLlvmPasses(Job &job, llvm::ArrayRef<llvm::Function *> functions, llvm::S
   llvm::cantFail(builder.parsePassPipeline(manager, passes));
   bool changed = false;
   for (llvm::Function *function : functions) {
-    if (job.options.applies("flush-folds"))
+    if (job.options.applies("flush-folds")) {
+      flushAllAddends(*function);
       addFlushes(*function);
+    }
     if (job.options.applies("float-classes"))
       hideMisjudgedCalls(*function);
     changed |= !manager.run(*function, analyses).areAllPreserved();

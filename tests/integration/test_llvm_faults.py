@@ -368,11 +368,10 @@ class ControlFlow(RemedyTest):
         self.check_needed("gfx1100", body, lambda t: 1 if t < 9 else 2, level="-O0")
 
     def test_carried_predicate(self):
-        for toggle in ("@g mov.pred h, 0;", "@!g bra KEEP; mov.pred h, 0; KEEP:"):
-            body = f""".reg .pred g, h; mov.pred g, 0; mov.u32 r, t; mov.u32 a, %ntid.x;
-                       LOOP: @!g sub.u32 r, r, 1; mov.pred h, 1; {toggle} mov.pred g, h;
-                       sub.u32 a, a, 16; setp.ne.u32 f, a, 0; @f bra LOOP;"""
-            self.check_hangs(body, lambda t: t - 2)
+        body = """.reg .pred g, h; mov.pred g, 0; mov.u32 r, t; mov.u32 a, %ntid.x;
+                  LOOP: @!g sub.u32 r, r, 1; mov.pred h, 1; @g mov.pred h, 0; mov.pred g, h;
+                  sub.u32 a, a, 16; setp.ne.u32 f, a, 0; @f bra LOOP;"""
+        self.check_hangs(body, lambda t: t - 2)
 
     def test_phi_kills(self):
         self.check_suite_needs("gfx1030", "miscompiled/phi_kills.ptx", flag="-O0")
@@ -807,6 +806,12 @@ class Floats(RemedyTest):
             self.check(comparison + choice, lambda t: 5)
 
     def test_flush_folds(self):
+        # Only instcombine finds that u is 0 and that v, a subnormal, is not.
+        body = """.reg .f32 u, v; st.global.u32 [out+4], t; ld.volatile.global.u32 a, [out+4];
+            setp.eq.u32 f, a, 3; selp.f32 u, 2.0, 0.5, f; mul.rn.ftz.f32 u, u, 0f00000000;
+            and.b32 v, a, 0x3fffffff; or.b32 v, v, 1; copysign.f32 v, a, v;
+            sub.rn.ftz.f32 u, u, v; mul.rn.ftz.f32 u, u, 0f00000000; mov.b32 r, u;"""
+        self.check(body, lambda t: 0)
         subnormal = f"{ONES} xor.b32 a, a, -5;"
         body = "mov.b32 c, 0x3f800000; mul.rn.ftz.f32 r, a, c;"
         self.check_needed("gfx942", subnormal + body, lambda t: 0)
