@@ -255,7 +255,9 @@ class Hazards(RemedyTest):
         self.check_needed("gfx90a", ones + body, lambda t: 40)
 
     def test_hazard_paths(self):
-        self.check_suite_needs("gfx90a", "matrix/accumulators.ptx", "loop_from_zero f32.f16", "-O0")
+        # Another remedy would move this case's registers apart.
+        flags = "-O0 --without-remedy=live-parts"
+        self.check_suite_needs("gfx90a", "matrix/accumulators.ptx", "loop_from_zero f32.f16", flags)
 
     def test_shift_amount(self):
         shifts = "".join(f"ld.global.u32 a, [out+{4 * n}]; shl.b64 x, x, a;" for n in range(8))
@@ -407,7 +409,7 @@ class ControlFlow(RemedyTest):
 
     def test_join_prologues(self):
         source = ROOT / "tests/integration/inputs/crowded_join.ptx"
-        flags = ["--offload-arch=gfx1100", "-maxrregcount=48", source, "-o", "k.hsaco"]
+        flags = ["--offload-arch=gfx1100", "-maxrregcount=44", source, "-o", "k.hsaco"]
         self.compile(*flags)
         self.assertIn("not yet rejoined", self.compile(self.without, *flags, status=1).stderr)
 
@@ -807,9 +809,11 @@ class Floats(RemedyTest):
 
     def test_flush_folds(self):
         # Only instcombine finds that u is 0 and that v, a subnormal, is not.
-        body = """.reg .f32 u, v; st.global.u32 [out+4], t; ld.volatile.global.u32 a, [out+4];
-            setp.eq.u32 f, a, 3; selp.f32 u, 2.0, 0.5, f; mul.rn.ftz.f32 u, u, 0f00000000;
-            and.b32 v, a, 0x3fffffff; or.b32 v, v, 1; copysign.f32 v, a, v;
+        body = """.reg .b32 u, v; st.global.u32 [out+4], t;
+            ld.volatile.global.v2.u32 {a, b}, [out];
+            and.b32 u, b, 0xff800000; setp.le.ftz.f32 f, u, 0f3f000000;
+            selp.f32 u, 0f4b800000, 0f3f000000, f; mul.rn.ftz.f32 u, u, 0f00000000;
+            and.b32 v, b, 0x3fffffff; or.b32 v, v, 1; copysign.f32 v, b, v;
             sub.rn.ftz.f32 u, u, v; mul.rn.ftz.f32 u, u, 0f00000000; mov.b32 r, u;"""
         self.check(body, lambda t: 0)
         subnormal = f"{ONES} xor.b32 a, a, -5;"
@@ -1181,7 +1185,9 @@ class Lanes(RemedyTest):
         self.check_suite_needs("gfx1100", "miscompiled/hoisted_spills.ptx")
 
     def test_spare_halves(self):
-        self.check_suite_needs("gfx1201", "miscompiled/spare_halves.ptx")
+        # Another remedy would define this case's halves, though later.
+        flag = "--without-remedy=live-parts"
+        self.check_suite_needs("gfx1201", "miscompiled/spare_halves.ptx", flag=flag)
 
     def test_loose_parts(self):
         # This case's undefined parts are ones that other remedies would define.
