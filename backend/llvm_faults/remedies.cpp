@@ -50,7 +50,7 @@ llvm::ArrayRef<Remedy> remedies() {
        {AtPass{Before, "branch-relaxation", padMatrixResults}}},
       {"shift-amount", "GCNHazardRecognizer::fixShift64HighRegBug",
        {AtPass{Before, "detect-dead-lanes", alignShiftAmounts}}},
-      {"crossed-pairs", "issue 206825, and PR 2459 of rocMLIR",
+      {"crossed-pairs", "PR 2459 of rocMLIR",
        {AtPass{Before, "finalize-isel", uncrossFloatPairs}}},
       {"replayed-loads", "SILoadStoreOptimizer::getNewOpcode, PR 219886",
        {AtPass{After, "si-load-store-opt", keepReplayedAddresses}}},
