@@ -35,7 +35,7 @@ SOURCE_LANES: dict[str, tuple[str, Callable[[int, int], int]]] = {
 }
 
 
-def _lanes(frame: Frame, threads: Threads) -> int:
+def mask_of(frame: Frame, threads: Threads) -> int:
     return sum(1 << frame["%lane"][thread] for thread in threads)
 
 
@@ -59,7 +59,7 @@ class Vote(Statement):
         for warp in frame.groups(threads, Level.WARP):
             yes, no = self.condition.split(frame, warp)
             results = {
-                "ballot": _lanes(frame, yes),
+                "ballot": mask_of(frame, yes),
                 "all": not no,
                 "any": bool(yes),
                 "uni": not (yes and no),
@@ -89,7 +89,7 @@ class Reduce(Statement):
             )
             for thread in warp:
                 equal = [each for each in warp if values[each] == values[thread]]
-                mix(frame, thread, total if self.operation else _lanes(frame, equal))
+                mix(frame, thread, total if self.operation else mask_of(frame, equal))
 
 
 @dataclass

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from generate.random_kernels.calls import Call
+from generate.random_kernels.collectives import mask_of
 from generate.random_kernels.control import MOST_DEPTH
 from generate.random_kernels.statement import WORD, Frame, Level, Site, Statement, Text, Threads
 from generate.random_kernels.values import (
@@ -185,7 +186,7 @@ class Ballot(Statement):
     def run(self, frame: Frame, threads: Threads) -> None:
         for warp in frame.groups(threads, Level.WARP):
             voters = self.holds.split(frame, warp)[0] if self.holds else warp
-            lanes = sum(1 << frame["%lane"][each] for each in voters)
+            lanes = mask_of(frame, voters)
             for thread in warp:
                 frame[self.result][thread] = lanes
 
